@@ -1,0 +1,74 @@
+/** A typed reason, spelled the same in plans, events, metrics, the page and the docs, with its particulars. */
+export interface Note<Reason extends string = string> {
+  reason: Reason;
+  detail: string;
+}
+
+/** Why kube-scheduler would not put a pod on a node. */
+export const MISFIT_REASONS = [
+  "insufficient-resources",
+  "too-many-pods",
+  "cordoned",
+  "untolerated-taint",
+  "node-selector",
+  "host-port",
+  "pod-affinity",
+  "pod-anti-affinity",
+  "topology-spread",
+  "volume-unavailable",
+  "volume-topology",
+  "volume-limit",
+] as const;
+export type MisfitReason = (typeof MISFIT_REASONS)[number];
+
+/** Why a pool is not grown or shrunk. */
+export const POOL_REASONS = [
+  "not-ours",
+  "other-autoscaler",
+  "paused",
+  "misconfigured",
+  "not-resizable",
+  "unreadable",
+  "no-template",
+  "backoff",
+  "at-maximum",
+  "cluster-limit",
+  "quota",
+  "pool-cap",
+  "rollout",
+  "resizing",
+  "cannot-remove-by-name",
+] as const;
+export type PoolReason = (typeof POOL_REASONS)[number];
+
+/** What is being done about a pod that waits. */
+export const POD_REASONS = [
+  "scale-up",
+  "node-on-its-way",
+  "fits-existing-node",
+  "awaiting-round",
+  "no-pool-helps",
+  "not-yet-tried",
+  "gated",
+  "nominated",
+  "expendable",
+  "scale-up-delay",
+  "daemon-pod",
+  "provisioning-request",
+  "unmodelled",
+] as const;
+export type PodReason = (typeof POD_REASONS)[number];
+
+/** Why a pool is written to. */
+export const WRITE_REASONS = [
+  "pending-pods",
+  "below-minimum",
+  "hold",
+  "provisioning-request",
+  "consolidation",
+  "order-failed",
+  "never-registered",
+  "drained",
+  "pool-empty",
+] as const;
+export type WriteReason = (typeof WRITE_REASONS)[number];

@@ -1,0 +1,87 @@
+import * as z from "zod";
+import { FAILURE_KINDS } from "./pool.ts";
+import { WRITE_REASONS } from "./reasons.ts";
+import { countersSchema, journalEntrySchema } from "./status.ts";
+
+const amounts = z.record(z.string(), z.number());
+
+export const templateSchema = z.object({
+  labels: z.record(z.string(), z.string()),
+  taints: z.array(z.object({ key: z.string(), value: z.string().optional(), effect: z.string() })).readonly(),
+  capacity: amounts,
+  allocatable: amounts,
+  attachLimits: amounts.optional(),
+  zones: z.array(z.string()).readonly().optional(),
+});
+
+const failure = z.object({ kind: z.enum(FAILURE_KINDS), message: z.string(), scope: z.string().optional() });
+
+/** The latest write to a pool. It is saved before it is sent, and kept while a read could still be older than it. */
+const write = z.object({
+  kind: z.enum(["grow", "give-back", "remove", "delete-pool"]),
+  reason: z.enum(WRITE_REASONS),
+  from: z.number(),
+  to: z.number(),
+  /** Stays the same when the write is sent again. */
+  token: z.string(),
+  firstAtMs: z.number(),
+  atMs: z.number(),
+  /** `intended` may or may not have reached the cloud; `refused` did not, and waits to be tried again. */
+  phase: z.enum(["intended", "sent", "refused"]),
+});
+export type Write = z.infer<typeof write>;
+
+/** A target that is above the pool's usable nodes, whoever raised it. */
+const order = z.object({
+  startedAtMs: z.number(),
+  /** When the target last rose; the provision timeout runs from here. */
+  raisedAtMs: z.number(),
+  target: z.number(),
+  unfilled: z.number(),
+  /** False when we found the target raised. */
+  ours: z.boolean(),
+  /** The provider's own note, by which it tells this resize's failure from an old one. */
+  receipt: z.string().optional(),
+  /** Lets the order count as room while its pool cannot be read. */
+  template: templateSchema.optional(),
+  failure: failure.optional(),
+});
+export type Order = z.infer<typeof order>;
+
+const backoff = z.object({
+  failure,
+  failures: z.number(),
+  failedAtMs: z.number(),
+  untilMs: z.number(),
+  /** After a quota error, the smaller target that is still worth trying. */
+  ceiling: z.number().optional(),
+});
+export type Backoff = z.infer<typeof backoff>;
+
+const poolState = z.object({
+  write: write.optional(),
+  order: order.optional(),
+  backoff: backoff.optional(),
+  /** The span of the last order. Nodes made in it may have become usable at any time until its end. */
+  lastOrder: z.object({ startedAtMs: z.number(), endedAtMs: z.number() }).optional(),
+  grewAtMs: z.number().optional(),
+  emptySinceMs: z.number().optional(),
+});
+export type PoolState = z.infer<typeof poolState>;
+
+/** What must change together, in one conditional write. All times are on the API server's clock. */
+export const stateSchema = z.object({
+  lease: z.object({ holder: z.string(), untilMs: z.number() }).optional(),
+  /** The one invocation that polls what is in flight. */
+  poller: z.object({ holder: z.string(), untilMs: z.number() }).optional(),
+  /** Set by `spillway pause`. Pools are named by id, name or glob. */
+  paused: z.object({ cluster: z.boolean(), pools: z.array(z.string()) }).default(() => ({ cluster: false, pools: [] })),
+  pools: z.record(z.string(), poolState).default(() => ({})),
+  counters: countersSchema.prefault({}),
+  journal: z.array(journalEntrySchema).default(() => []),
+});
+export type State = z.infer<typeof stateSchema>;
+
+export function emptyState(): State {
+  return stateSchema.parse({});
+}

@@ -1,0 +1,45 @@
+import { type Clock, type Fetch, type FetchInit, type FetchResponse, messageOf } from "./platform.ts";
+
+/** No single call may use up an invocation. */
+const LONGEST_CALL_MS = 30_000;
+
+export interface Reply {
+  status: number;
+  headers: FetchResponse["headers"];
+  text: string;
+}
+
+/** No whole answer came. Unless `sent` is false, the request may have had its effect. */
+export class NetworkError extends Error {
+  readonly sent: boolean;
+
+  constructor(message: string, sent: boolean) {
+    super(message);
+    this.sent = sent;
+  }
+}
+
+/** One request and its whole answer, before `deadlineMs` on the platform's clock. Any status is an answer. */
+export async function send(
+  { fetch, clock }: { fetch: Fetch; clock: Clock },
+  url: string,
+  init: Omit<FetchInit, "signal">,
+  deadlineMs: number,
+): Promise<Reply> {
+  // A function that was frozen wakes up here with its lease gone, and must not write.
+  const leftMs = Math.min(deadlineMs - clock.now(), LONGEST_CALL_MS);
+  if (leftMs <= 0) throw new NetworkError(`no time was left to call ${new URL(url).host}`, false);
+  const abort = new AbortController();
+  const cancel = clock.after(leftMs, () => abort.abort());
+  try {
+    const response = await fetch(url, { ...init, signal: abort.signal });
+    return { status: response.status, headers: response.headers, text: await response.text() };
+  } catch (error) {
+    const cause = abort.signal.aborted
+      ? `no answer within ${Math.round(leftMs)} ms`
+      : messageOf((error instanceof Error && error.cause) || error);
+    throw new NetworkError(`${new URL(url).host}: ${cause}`, true);
+  } finally {
+    cancel();
+  }
+}

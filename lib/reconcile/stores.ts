@@ -1,0 +1,22 @@
+import type { Config } from "../config/schema.ts";
+import type { KubeClient } from "../kubernetes/client.ts";
+import { Store } from "../kubernetes/store.ts";
+import { type State, stateSchema } from "../model/state.ts";
+import { type Scan, scanSchema, type Status, statusSchema } from "../model/status.ts";
+
+interface Access {
+  config: Config;
+  kube: KubeClient;
+}
+
+export function stateStore({ config, kube }: Access): Store<State> {
+  return new Store(kube, config.cluster.stateNamespace, "spillway-state", stateSchema);
+}
+
+export function statusStore({ config, kube }: Access): Store<Status> {
+  return new Store(kube, config.cluster.stateNamespace, "spillway-status", statusSchema);
+}
+
+export function scanStore({ config, kube }: Access): Store<Scan> {
+  return new Store(kube, config.cluster.stateNamespace, "spillway-scan", scanSchema);
+}
