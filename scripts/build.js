@@ -1,0 +1,94 @@
+// Usage: node scripts/build.js [--out DIR] [--clean] [TARGET...]
+import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { build } from "esbuild";
+
+const root = resolve(import.meta.dirname, "..");
+const FUNCTIONS = ["reconcile", "listen", "webhook"];
+
+const forNode = {
+  platform: "node",
+  target: "node20",
+  // CommonJS dependencies call `require`, which ES modules lack. The alias is long so that no minified name equals it.
+  banner: {
+    js: 'import { createRequire as createRequireForBundle } from "node:module";const require = createRequireForBundle(import.meta.url);',
+  },
+  // The ES builds of dependencies shed their unused parts.
+  mainFields: ["module", "main"],
+};
+
+/** Each target is one or more esbuild runs. */
+const TARGETS = {
+  cli: [
+    // Splitting keeps `import()` lazy, so a command loads only what it runs.
+    { ...forNode, entryPoints: { spillway: "functions/cli/main.ts" }, splitting: true, chunkNames: "chunks/[hash]" },
+  ],
+  aws: FUNCTIONS.map((name) => ({
+    ...forNode,
+    deployed: true,
+    entryPoints: { [`aws/${name}/index`]: `functions/aws/${name}.ts` },
+    outExtension: { ".js": ".mjs" },
+    splitting: true,
+    chunkNames: `aws/${name}/[hash]`,
+  })),
+  cloudflare: FUNCTIONS.map((name) => ({
+    ...forNode,
+    deployed: true,
+    entryPoints: { [`cloudflare/${name}`]: `functions/cloudflare/${name}.ts` },
+    conditions: ["workerd", "worker"],
+    // A Worker has no `import.meta.url`; its `require` serves built-in modules from any path.
+    banner: { js: forNode.banner.js.replace("import.meta.url", '"/"') },
+  })),
+  deploy: [
+    {
+      ...forNode,
+      entryPoints: { deploy: "infra/deploy.ts", "aws/app": "infra/aws/app.ts" },
+      external: ["aws-cdk-lib", "constructs"],
+    },
+  ],
+};
+
+async function bundle({ deployed, ...options }, outdir) {
+  const { outputFiles, metafile } = await build({
+    ...options,
+    absWorkingDir: root,
+    outdir,
+    bundle: true,
+    format: "esm",
+    minify: true,
+    metafile: true,
+    write: false,
+    logLevel: "error",
+  });
+  const simulated = Object.keys(metafile.inputs).find((input) => input.startsWith("lib/simulation/"));
+  if (deployed && simulated) throw new Error(`${simulated} must not be in a deployed function`);
+
+  // A running copy or another build may be using the folder: files appear whole, and entry points after their chunks.
+  const isEntry = ({ path }) => Object.keys(options.entryPoints).some((name) => path.startsWith(join(outdir, name)));
+  for (const file of outputFiles.toSorted((a, b) => isEntry(a) - isEntry(b))) {
+    const draft = `${file.path}.${process.pid}`;
+    await mkdir(dirname(file.path), { recursive: true });
+    await writeFile(draft, file.contents, { mode: file.text.startsWith("#!") ? 0o755 : 0o644 });
+    await rename(draft, file.path);
+  }
+}
+
+const { values, positionals } = parseArgs({
+  options: { out: { type: "string" }, clean: { type: "boolean" } },
+  allowPositionals: true,
+});
+const outdir = values.out ? resolve(values.out) : join(root, "dist");
+if (values.clean) await rm(join(root, "dist"), { recursive: true, force: true });
+
+await Promise.all(
+  (positionals.length > 0 ? positionals : Object.keys(TARGETS)).map(async (target) => {
+    try {
+      if (!Object.hasOwn(TARGETS, target)) throw new Error(`the targets are ${Object.keys(TARGETS).join(", ")}`);
+      await Promise.all(TARGETS[target].map((options) => bundle(options, outdir)));
+    } catch (error) {
+      console.error(`Could not build ${target}: ${error.message.split("\n")[0]}`);
+      process.exitCode = 1;
+    }
+  }),
+);
