@@ -1,0 +1,97 @@
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../../model/duration.ts";
+import { messageOf, type Platform } from "../../platform/platform.ts";
+import { failureOf } from "../failure.ts";
+import type { Api } from "./api.ts";
+import { Cached } from "./cached.ts";
+import { readPrices } from "./catalog.ts";
+import type { Endpoints } from "./endpoints.ts";
+import type { ComputeFlavor, KubeFlavor } from "./records.ts";
+
+const LONGEST_WAIT_MS = 2 * SECOND_MS;
+const CATALOG_WAIT_MS = 15 * SECOND_MS;
+
+export interface Flavor extends KubeFlavor {
+  diskGb?: number;
+}
+
+interface Reading<Value> {
+  value?: Value;
+  problem?: string;
+}
+
+/** What seldom changes: the region, the flavors and their prices. Pools are still listed when it cannot be read. */
+export class Facts {
+  readonly #platform: Platform;
+  readonly #region: Cached<Reading<string>>;
+  readonly #kubeFlavors: Cached<Reading<KubeFlavor[]>>;
+  readonly #computeFlavors: Cached<Reading<ComputeFlavor[]>>;
+  readonly #prices: Cached<Reading<Map<string, number>>>;
+
+  constructor(api: Api, endpoints: Endpoints, platform: Platform) {
+    this.#platform = platform;
+    const needed = { keepMs: HOUR_MS, retryMs: 10 * SECOND_MS };
+    this.#region = this.#remember(needed, async (deadlineMs) => (await api.cluster(deadlineMs)).region);
+    this.#kubeFlavors = this.#remember(needed, (deadlineMs) => api.kubeFlavors(deadlineMs));
+    this.#computeFlavors = this.#remember(needed, async (deadlineMs) =>
+      api.computeFlavors(await this.readRegion(deadlineMs), deadlineMs),
+    );
+    this.#prices = this.#remember({ keepMs: 24 * HOUR_MS, retryMs: 10 * MINUTE_MS }, (deadlineMs) =>
+      readPrices(endpoints, platform, deadlineMs),
+    );
+  }
+
+  /** Reads what is missing or old. Prices are not waited for: they show in the first reading after they arrive. */
+  async refresh(deadlineMs: number): Promise<void> {
+    const nowMs = this.#platform.clock.now();
+    void Promise.allSettled([this.#prices.get(nowMs + CATALOG_WAIT_MS)]);
+    const soonMs = Math.min(deadlineMs, nowMs + LONGEST_WAIT_MS);
+    await Promise.allSettled([this.#region, this.#kubeFlavors, this.#computeFlavors].map((fact) => fact.get(soonMs)));
+  }
+
+  async readRegion(deadlineMs: number): Promise<string> {
+    const { value, problem } = await this.#region.get(deadlineMs);
+    if (value === undefined) throw new Error(problem);
+    return value;
+  }
+
+  get region(): string | undefined {
+    return this.#region.last?.value;
+  }
+
+  flavor(name: string): Flavor | undefined {
+    const flavor = this.#kubeFlavors.last?.value?.find((candidate) => candidate.name === name);
+    return flavor && { ...flavor, diskGb: this.#computeFlavor(name)?.disk };
+  }
+
+  whyUnknown(name: string): string {
+    const { value, problem = "no answer in time" } = this.#kubeFlavors.last ?? {};
+    return value ? `OVHcloud lists no flavor ${name} for this cluster.` : `The flavors could not be read: ${problem}`;
+  }
+
+  pricePerHour(name: string): number | undefined {
+    return this.#prices.last?.value?.get(this.#computeFlavor(name)?.planCodes?.hourly ?? `${name}.consumption`);
+  }
+
+  #computeFlavor(name: string): ComputeFlavor | undefined {
+    return this.#computeFlavors.last?.value?.find((candidate) => candidate.name === name);
+  }
+
+  /** A failure is remembered too, beside the last good value, so that it does not slow every reading. */
+  #remember<Value>(
+    { keepMs, retryMs }: { keepMs: number; retryMs: number },
+    read: (deadlineMs: number) => Promise<Value>,
+  ): Cached<Reading<Value>> {
+    const { clock } = this.#platform;
+    const cached: Cached<Reading<Value>> = new Cached(clock, async (deadlineMs) => {
+      try {
+        return { value: { value: await read(deadlineMs) }, untilMs: clock.now() + keepMs };
+      } catch (error) {
+        const value = cached.last?.value;
+        const canWait = value !== undefined || failureOf(error).kind === "denied";
+        const waitMs = Math.max(retryMs, canWait ? 5 * MINUTE_MS : 0);
+        return { value: { value, problem: messageOf(error) }, untilMs: clock.now() + waitMs };
+      }
+    });
+    return cached;
+  }
+}
