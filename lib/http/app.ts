@@ -1,0 +1,62 @@
+import { Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { HTTPException } from "hono/http-exception";
+import type { Access } from "../holds/store.ts";
+import { MIB } from "../model/quantity.ts";
+import type { Platform } from "../platform/platform.ts";
+import type { Queue } from "../reconcile/queue.ts";
+import { writers } from "./auth.ts";
+import { holdRoutes, holdSources } from "./holds.ts";
+import { refusal, type Site, wake } from "./site.ts";
+
+const LARGEST_BODY_MIB = 1;
+
+/** Make it once per process: concurrent deliveries share what it has counted. */
+export function createApp(clusters: readonly Access[], platform: Platform, queue: Queue): Hono {
+  const app = new Hono({ strict: false });
+  app.use(async (context, next) => {
+    await next();
+    context.header("cache-control", "no-store");
+    context.header("x-content-type-options", "nosniff");
+  });
+  app.use(
+    bodyLimit({
+      maxSize: LARGEST_BODY_MIB * MIB,
+      onError: () => {
+        throw refusal(413, `The body is larger than ${LARGEST_BODY_MIB} MiB. Send less in one request.`);
+      },
+    }),
+  );
+  app.get("/healthz", (context) => context.json({ ok: true }));
+  for (const { config, kube } of clusters) {
+    const routes = clusterRoutes({ config, kube, platform, queue });
+    app.route(`/clusters/${config.cluster.name}`, routes);
+    if (clusters.length === 1) app.route("/", routes);
+  }
+  app.notFound((context) => {
+    const hint = clusters.length > 1 ? " Routes start with /clusters/NAME." : "";
+    return context.json({ error: `There is no such route; /openapi.json lists them.${hint}` }, 404);
+  });
+  app.onError((error, context) => {
+    if (error instanceof HTTPException) {
+      if (error.status === 401) context.header("www-authenticate", "Bearer");
+      return context.json({ error: error.message || "The request came from another site." }, error.status);
+    }
+    // The cause can name the API server and its accounts, which a webhook's sender has no business knowing.
+    const fields = { method: context.req.method, path: context.req.path, error: error.message };
+    platform.log({ level: "error", message: "A request could not be served", fields });
+    const message = "The cluster or the queue did not answer as needed. Try again; Spillway's log has the cause.";
+    return context.json({ error: message }, 503, { "retry-after": "5" });
+  });
+  return app;
+}
+
+function clusterRoutes(site: Site): Hono {
+  const sourceNamed = holdSources(site);
+  return new Hono()
+    .post("/wake", writers(site), async (context) => {
+      await wake(site);
+      return context.json({ woken: true }, 202);
+    })
+    .route("/", holdRoutes(site, sourceNamed));
+}

@@ -1,0 +1,60 @@
+import type { Context } from "hono";
+import { HTTPException } from "hono/http-exception";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+import * as z from "zod";
+import type { Access } from "../holds/store.ts";
+import { SECOND_MS } from "../model/duration.ts";
+import { messageOf, type Platform } from "../platform/platform.ts";
+import type { Queue } from "../reconcile/queue.ts";
+
+/** GitHub waits ten seconds for an answer, and does not try again. */
+const ANSWER_WITHIN_MS = 9 * SECOND_MS;
+
+/** What the routes of one cluster work with. */
+export interface Site extends Access {
+  platform: Platform;
+  queue: Queue;
+}
+
+export function deadline({ platform }: Site): number {
+  return platform.clock.now() + ANSWER_WITHIN_MS;
+}
+
+export function refusal(status: ContentfulStatusCode, message: string): HTTPException {
+  return new HTTPException(status, { message });
+}
+
+export function wake({ config, kube, queue }: Site): Promise<void> {
+  return queue.send({ cluster: config.cluster.name, cause: "webhook", atMs: kube.now(), hops: 0 });
+}
+
+/** A saved hold is not lost with its wake-up: the next scheduled pass finds it. */
+export async function wakeAfterSaving(site: Site): Promise<void> {
+  try {
+    await wake(site);
+  } catch (error) {
+    const fields = { cluster: site.config.cluster.name, error: messageOf(error) };
+    site.platform.log({ level: "warn", message: "A hold was saved, but its wake-up could not be queued", fields });
+  }
+}
+
+export async function rawBody(context: Context): Promise<Uint8Array> {
+  return new Uint8Array(await context.req.arrayBuffer());
+}
+
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw refusal(400, `The body is not JSON: ${messageOf(error)}`);
+  }
+}
+
+export function validate<Value>(schema: z.ZodType<Value>, value: unknown): Value {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const problems = result.error.issues
+    .slice(0, 5)
+    .map(({ path, message }) => (path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message));
+  throw refusal(400, problems.join("; "));
+}
