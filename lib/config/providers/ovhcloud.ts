@@ -1,8 +1,6 @@
 import * as z from "zod";
 import { count, endpoint, text } from "../values.ts";
 
-export const OVHCLOUD_ENDPOINTS = ["ovh-eu", "ovh-ca", "ovh-us"] as const;
-
 /** A pasted value, or one read from a secret file, often ends in a line break. */
 const pasted = z.string().trim().min(1, "expected some text");
 
@@ -33,28 +31,28 @@ const authSchema = z.discriminatedUnion(
   { error: "expected a method of oauth2, application-key, openstack-password or openstack-application-credential" },
 );
 
+const newPoolsSchema = z.strictObject({
+  flavors: z.array(pasted.toLowerCase()).describe("Spillway may create one pool of each of these flavors."),
+  copyFrom: text.optional().describe("The pool whose zone, template and floating IP setting are copied."),
+  max: count.default(10).describe("The most nodes in each created pool."),
+});
+
 export const ovhcloudSchema = z.strictObject({
   type: z.literal("ovhcloud"),
-  /** An address stands for one origin that serves the API and both token services. */
   endpoint: z
-    .union([z.enum(OVHCLOUD_ENDPOINTS), endpoint], {
+    .union([z.enum(["ovh-eu", "ovh-ca", "ovh-us"]), endpoint], {
       error: "expected ovh-eu, ovh-ca, ovh-us or an https:// address; plain http:// is allowed on loopback only",
     })
-    .optional(),
-  projectId: pasted,
-  clusterId: pasted,
+    .optional()
+    .describe("ovh-eu, ovh-ca, ovh-us, or one origin that serves the API and both token services."),
+  projectId: pasted.describe("The Public Cloud project, which the API calls serviceName."),
+  clusterId: pasted.describe("The Managed Kubernetes cluster, which the API calls kubeId."),
   auth: authSchema,
-  /** Whose price list to read, such as `DE`. */
-  subsidiary: pasted.toUpperCase().optional(),
-  /** Ids, names or globs of the pools that may be scaled although each new node is billed for a month. */
-  allowMonthlyBilled: z.array(text).default([]),
-  newPools: z
-    .strictObject({
-      flavors: z.array(pasted.toLowerCase()),
-      /** The id or name of the pool whose zone, template and floating IP setting are copied. */
-      copyFrom: text.optional(),
-      max: count.default(10),
-    })
-    .optional(),
+  subsidiary: pasted.toUpperCase().optional().describe("Whose price list to read, such as DE."),
+  allowMonthlyBilled: z
+    .array(text)
+    .default([])
+    .describe("Ids, names or globs of pools that may be scaled although each new node is billed for a month."),
+  newPools: newPoolsSchema.optional(),
 });
 export type OvhcloudConfig = z.output<typeof ovhcloudSchema>;

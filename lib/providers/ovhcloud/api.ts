@@ -68,6 +68,11 @@ export class Api {
     return this.#client.write({ method: "PUT", path, action: "kube/nodepool/edit", body }, deadlineMs);
   }
 
+  deleteNode(id: string, deadlineMs: number): Promise<void> {
+    const path = `${this.#kube}/node/${encodeURIComponent(id)}`;
+    return this.#client.write({ method: "DELETE", path, action: "kube/node/delete" }, deadlineMs);
+  }
+
   createPool(body: object, deadlineMs: number): Promise<void> {
     const path = `${this.#kube}/nodepool`;
     return this.#client.write({ method: "POST", path, action: "kube/nodepool/create", body }, deadlineMs);

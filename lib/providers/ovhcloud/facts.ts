@@ -82,7 +82,7 @@ export class Facts {
     read: (deadlineMs: number) => Promise<Value>,
   ): Cached<Reading<Value>> {
     const { clock } = this.#platform;
-    const cached: Cached<Reading<Value>> = new Cached(clock, async (deadlineMs) => {
+    const cached: Cached<Reading<Value>> = new Cached<Reading<Value>>(clock, async (deadlineMs) => {
       try {
         return { value: { value: await read(deadlineMs) }, untilMs: clock.now() + keepMs };
       } catch (error) {

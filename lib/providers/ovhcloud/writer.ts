@@ -1,14 +1,14 @@
 import { SECOND_MS } from "../../model/duration.ts";
 import { type Instance, isLive, type Pool } from "../../model/pool.ts";
-import { type Clock, sleep } from "../../platform/platform.ts";
-import { attempt, ProviderError } from "../failure.ts";
+import { type Clock, messageOf, sleep } from "../../platform/platform.ts";
+import { ProviderError } from "../failure.ts";
 import type { Api } from "./api.ts";
 import { failureIn } from "./instances.ts";
 import { creationOf, type Offer } from "./offers.ts";
 import type { Existing, Reader, Reading } from "./reader.ts";
 import { Refusal } from "./replies.ts";
 
-const READ_BACKS = 6;
+const READ_BACKS = 5;
 
 /** OVHcloud has no conditional write, so each write here is checked against a read and sent straight after it. */
 export class Writer {
@@ -84,8 +84,12 @@ export class Writer {
     const { record } = reading;
     if (target < record.minNodes) throw conflict(pool, `must keep ${record.minNodes} nodes`);
     await this.#api.resize(record.id, target, removed, deadlineMs);
-    if (replace) await this.#confirmLeaving(pool, removed, deadlineMs);
-    return { target, removed };
+    if (!replace) return { target, removed };
+    try {
+      return { target, removed: await this.#seeReplaced(reading, removed, deadlineMs) };
+    } catch (error) {
+      throw new ProviderError("outcome-unknown", `Replacing nodes of pool ${pool.name}: ${messageOf(error)}`);
+    }
   }
 
   async deletePool(id: string, deadlineMs: number): Promise<void> {
@@ -114,16 +118,21 @@ export class Writer {
     });
   }
 
-  /** OVHcloud may ignore names that come with an unchanged size, and then no later target would show it. */
-  async #confirmLeaving(pool: Pool, ids: readonly string[], deadlineMs: number): Promise<void> {
+  /** OVHcloud may ignore names that come with an unchanged size, and no later target would show that. */
+  async #seeReplaced({ pool, record }: Existing, ids: string[], deadlineMs: number): Promise<string[]> {
     for (let reads = 1; ; reads++) {
-      const read = await attempt(() => this.#reader.one(pool.id, deadlineMs));
-      if (read.ok && !(read.value && staying(read.value.pool).some(({ id }) => ids.includes(id)))) return;
-      if (reads === READ_BACKS || this.#clock.now() + SECOND_MS >= deadlineMs) break;
+      const fresh = (await this.#writable(pool.id, deadlineMs)).pool;
+      const kept = staying(fresh).find(({ id }) => ids.includes(id));
+      if (!kept) return ids;
+      requireTarget(fresh, pool.target);
+      if (reads === READ_BACKS || this.#clock.now() + 2 * SECOND_MS >= deadlineMs) {
+        // Deleting a node may lower the size, so that is set again. Neither call can take another node.
+        await this.#api.deleteNode(kept.id, deadlineMs);
+        await this.#api.resize(record.id, pool.target, [], deadlineMs);
+        return [kept.id];
+      }
       await sleep(this.#clock, SECOND_MS);
     }
-    const message = `OVHcloud accepted the replacement of nodes in pool ${pool.name}, but has not started on it`;
-    throw new ProviderError("outcome-unknown", message);
   }
 }
 
