@@ -49,6 +49,8 @@ export interface PodShape {
   spread: readonly Spread[];
   /** Names of the PersistentVolumeClaims that it mounts, generic ephemeral volumes included. */
   claims: readonly string[];
+  /** Those of `claims` that stand for generic ephemeral volumes, which the pod must own. */
+  ephemeralClaims?: readonly string[];
   /** Says what we cannot model, such as DRA claims. Such a pod buys nothing and is never moved. */
   unmodelled?: string;
 }

@@ -19,3 +19,9 @@ export interface NodeTerm {
 export function selectorOf(labels: Labels): Selector {
   return Object.entries(labels).map(([key, value]) => ({ key, operator: "In", values: [value] }));
 }
+
+/** `constructor` is a valid label key, and every plain object inherits one. */
+export function labelOf(labels: Labels, key: string): string | undefined {
+  const value = labels[key];
+  return typeof value === "string" ? value : undefined;
+}

@@ -9,6 +9,8 @@ export interface Claim {
   unusable: boolean;
   className?: string;
   selectedNode?: string;
+  /** The uid of its controller: for a generic ephemeral volume, the pod. */
+  ownerUid?: string;
   accessModes: readonly string[];
   requestedBytes: number;
   selector?: Selector;
@@ -36,6 +38,8 @@ export interface StorageClass {
   waitsForConsumer: boolean;
   /** Alternatives; none allows every node. */
   allowedTopologies: readonly Selector[];
+  /** Where there is room for a new volume. Absent unless the driver publishes its capacity. */
+  capacities?: readonly { topology?: Selector; largestBytes: number }[];
 }
 
 export interface Storage {
@@ -43,6 +47,8 @@ export interface Storage {
   claims: ReadonlyMap<string, Claim>;
   volumes: ReadonlyMap<string, Volume>;
   classes: ReadonlyMap<string, StorageClass>;
+  /** Names of the volumes that have a VolumeAttachment, by node name. */
+  attachments?: ReadonlyMap<string, readonly string[]>;
 }
 
 export const NO_STORAGE: Storage = { claims: new Map(), volumes: new Map(), classes: new Map() };
