@@ -1,4 +1,4 @@
-import type { Pod as KubePod, PodSpec, PodStatus, PodTemplateSpec } from "kubernetes-types/core/v1.d.ts";
+import type { Pod as KubePod, PodCondition, PodSpec, PodStatus, PodTemplateSpec } from "kubernetes-types/core/v1.d.ts";
 import type { ObjectMeta } from "kubernetes-types/meta/v1.d.ts";
 import { digest } from "../../model/digest.ts";
 import type { Pod, PodShape } from "../../model/pod.ts";
@@ -43,6 +43,7 @@ export class PodReader {
     const role = roleOf(metadata);
     const createdAtMs = toMs(metadata.creationTimestamp) ?? 0;
     const gated = Boolean(spec.schedulingGates?.length);
+    const verdict = spec.nodeName || gated ? undefined : status?.conditions?.find(isUnschedulable);
     const localVolumes = localVolumesOf(spec);
     return {
       uid: metadata.uid ?? "",
@@ -55,7 +56,8 @@ export class PodReader {
       createdAtMs,
       nodeName: spec.nodeName || undefined,
       nominatedNodeName: (!spec.nodeName && status?.nominatedNodeName) || undefined,
-      unschedulableSinceMs: spec.nodeName || gated ? undefined : unschedulableSinceMs(status, createdAtMs),
+      unschedulableSinceMs: verdict && (toMs(verdict.lastTransitionTime) ?? createdAtMs),
+      shunned: verdict?.message?.includes("existing pods anti-affinity"),
       gated,
       ready: status?.conditions?.find(({ type }) => type === "Ready")?.status === "True",
       deletesAtMs: toMs(metadata.deletionTimestamp),
@@ -119,10 +121,8 @@ function keptAnnotations(annotations: Labels | undefined): Labels {
   return sorted(Object.fromEntries(Object.entries(annotations ?? {}).filter(([key]) => KEPT_ANNOTATION.test(key))));
 }
 
-function unschedulableSinceMs(status: PodStatus | undefined, createdAtMs: number): number | undefined {
-  const scheduled = status?.conditions?.find(({ type }) => type === "PodScheduled");
-  if (scheduled?.status !== "False" || scheduled.reason !== "Unschedulable") return undefined;
-  return toMs(scheduled.lastTransitionTime) ?? createdAtMs;
+function isUnschedulable({ type, status, reason }: PodCondition): boolean {
+  return type === "PodScheduled" && status === "False" && reason === "Unschedulable";
 }
 
 function localVolumesOf(spec: PodSpec): string[] {
