@@ -4,8 +4,8 @@ import type { KeyPath } from "./error.ts";
 import { inputJsonSchema } from "./issues.ts";
 import { type Config, configSchema } from "./schema.ts";
 
-/** One of the three functions, or `offline` for a plan from a dump. */
-export type Role = "reconcile" | "listen" | "webhook" | "offline";
+/** One of the three functions, `state` for a command that calls no cloud, or `offline` for a plan from a dump. */
+export type Role = "reconcile" | "listen" | "webhook" | "state" | "offline";
 
 export interface ConfigSource {
   /** Named in messages; relative paths start there. */
@@ -18,12 +18,17 @@ export interface ConfigSource {
 /** Patterns over dotted key paths. */
 const NOT_NEEDED: Record<Role, RegExp> = {
   reconcile: /^http$/,
-  listen: /^(http|providers)$/,
+  listen: /^(?!(cluster|listen)(\.|$))./,
   webhook: /^providers$/,
+  state: /^(providers|http\.(token|readToken|webhooks))$/,
   offline: new RegExp(
     `^(http|providers\\.\\d+\\.management|cluster\\.(${Object.keys(accessSchema.shape).join("|")}))$`,
   ),
 };
+
+export function omittedFor(role: Role): (path: KeyPath) => boolean {
+  return (path) => NOT_NEEDED[role].test(path.join("."));
+}
 
 /** Reads a config in YAML or JSON, or throws an InputError that names the place, the cause and the fix. */
 export function parseConfig(text: string, { file, env, role }: ConfigSource): Config {
@@ -38,7 +43,7 @@ export function parseConfig(text: string, { file, env, role }: ConfigSource): Co
   const hide = (message: string): string =>
     [...written].reduce((safe, [resolved, value]) => safe.replaceAll(`"${resolved}"`, () => `"${value}"`), message);
 
-  const data = document.toData(resolve, (path) => role !== undefined && NOT_NEEDED[role].test(path.join(".")));
+  const data = document.toData(resolve, role && omittedFor(role));
   if (data === undefined) throw document.error([], "it holds no settings; `spillway init` writes a first config");
   return { ...document.validate(configSchema, data, { hide }), file };
 }

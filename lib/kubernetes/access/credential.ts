@@ -17,6 +17,8 @@ export interface Target {
   server: string;
   tls: Pick<TlsOptions, "ca" | "serverName">;
   credential: CredentialSource;
+  /** The kubeconfig's context, if it came from one. */
+  context?: string;
 }
 
 /** So that a credential does not expire on its way. */

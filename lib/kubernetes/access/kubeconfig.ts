@@ -65,6 +65,7 @@ export async function kubeconfigTarget(
   const address = { server: cluster.server, tls: { ca, serverName: cluster["tls-server-name"] } };
   return {
     ...address,
+    context: contextName,
     // The user is looked at only now, since the config may bring a credential of its own.
     credential: async () =>
       context.user ? credentialOf(pick(files, "user", context.user, userSchema), address, platform) : {},

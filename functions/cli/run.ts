@@ -1,0 +1,77 @@
+import { once } from "node:events";
+import type { Config } from "../../lib/config/schema.ts";
+import { type LogEntry, messageOf, type Platform } from "../../lib/platform/platform.ts";
+import { type Cluster, connectCluster, ensureNamespaces } from "../../lib/reconcile/cluster.ts";
+import { runPass } from "../../lib/reconcile/pass.ts";
+import { checkNames, INVOCATION_MS } from "../clusters.ts";
+import { startRuntime } from "../node/runtime.ts";
+import { readConfig } from "./setup.ts";
+import { DEFAULT_CONFIG, EXIT, type Shell } from "./shell.ts";
+
+export interface RunOptions {
+  config?: string[];
+  port: number;
+  host: string;
+  once?: boolean;
+  dryRun?: boolean;
+  json?: boolean;
+  logLevel?: LogEntry["level"];
+}
+
+export async function run(options: RunOptions, shell: Shell): Promise<number> {
+  const { json, logLevel, port, host } = options;
+  const platform = await shell.platform({ logTo: shell.stdout, logFormat: json ? "json" : undefined, logLevel });
+  const role = options.once || options.dryRun ? "reconcile" : undefined;
+  const configs: Config[] = [];
+  for (const file of options.config ?? [shell.env.SPILLWAY_CONFIG || DEFAULT_CONFIG]) {
+    configs.push(await readConfig(file, shell, role));
+  }
+  checkNames(configs);
+
+  if (options.dryRun) {
+    const { DryRun } = await import("./dry-run.ts");
+    if (options.once) return forEachCluster(configs, platform, (cluster) => new DryRun(cluster).look());
+    const stop = shell.stopSignal();
+    return forEachCluster(configs, platform, (cluster) => new DryRun(cluster).watch(stop));
+  }
+  if (options.once) return forEachCluster(configs, platform, onePass);
+
+  const stop = shell.stopSignal();
+  const runtime = await startRuntime({ configs, platform, http: { port, host } });
+  const clusters = configs.map(({ cluster }) => cluster.name).join();
+  platform.log({ level: "info", message: "Spillway is running", fields: { url: runtime.url, clusters } });
+  if (!stop.aborted) await once(stop, "abort");
+  await runtime.stop();
+  platform.log({ level: "info", message: "Spillway has stopped" });
+  return EXIT.ok;
+}
+
+async function onePass(cluster: Cluster): Promise<void> {
+  const deadlineMs = cluster.platform.clock.now() + INVOCATION_MS;
+  await ensureNamespaces(cluster, deadlineMs);
+  await runPass(cluster, deadlineMs);
+  cluster.platform.log({
+    level: "info",
+    message: "The pass has finished",
+    fields: { cluster: cluster.config.cluster.name },
+  });
+}
+
+/** Side by side, so that one cluster's trouble stays with it. */
+async function forEachCluster(
+  configs: readonly Config[],
+  platform: Platform,
+  work: (cluster: Cluster) => Promise<void>,
+): Promise<number> {
+  const clusters = await Promise.all(configs.map((config) => connectCluster(config, platform)));
+  let code: number = EXIT.ok;
+  await Promise.all(
+    clusters.map((cluster) =>
+      work(cluster).catch((error: unknown) => {
+        platform.log({ level: "error", message: messageOf(error), fields: { cluster: cluster.config.cluster.name } });
+        code = EXIT.failed;
+      }),
+    ),
+  );
+  return code;
+}

@@ -1,0 +1,57 @@
+import { MINUTE_MS } from "../../lib/model/duration.ts";
+import { scanStore, stateStore, statusStore } from "../../lib/reconcile/stores.ts";
+import { print } from "./output.ts";
+import { deadlineFor, openState } from "./setup.ts";
+import { type CommonOptions, EXIT, type Shell } from "./shell.ts";
+import { relative, showReport, summarize } from "./views.ts";
+
+/** A pass runs every minute. */
+const STALE_MS = 5 * MINUTE_MS;
+const RECENT_ENTRIES = 10;
+
+export async function status(options: CommonOptions, shell: Shell): Promise<number> {
+  const access = await openState(options, shell);
+  const { config, kube } = access;
+  const deadlineMs = deadlineFor(kube.platform);
+  const [saved, { value: state }, { value: scan }] = await Promise.all([
+    statusStore(access).read(deadlineMs),
+    stateStore(access).read(deadlineMs),
+    scanStore(access).read(deadlineMs),
+  ]);
+  if (!saved.value) {
+    const cause = saved.damage ? "The saved status cannot be read" : "No pass has saved a status";
+    throw new Error(
+      `${cause} in namespace ${config.cluster.stateNamespace} of ${kube.connection.server}. ` +
+        "The next pass of `spillway run` writes it; `spillway plan` needs none.",
+    );
+  }
+  const { finishedAtMs, report } = saved.value;
+  const nowMs = kube.now();
+  const stale = nowMs - finishedAtMs > STALE_MS;
+  const { paused = { cluster: false, pools: [] }, journal = [] } = state ?? {};
+  const keptNodes = scan?.keptCounts ?? {};
+  const data = { cluster: config.cluster.name, finishedAtMs, stale, paused, report, keptNodes, journal };
+  print(shell, options.json, data, (page) => {
+    page.paragraph(
+      `Cluster ${config.cluster.name}: the last pass finished ${relative(Math.min(finishedAtMs, nowMs), nowMs)}`,
+      summarize(report),
+      stale ? { text: "A pass is due every minute: check that Spillway is running, and its log.", tone: "red" } : "",
+      paused.cluster ? { text: "Paused: nothing is written until `spillway resume`.", tone: "yellow" } : "",
+      paused.pools.length > 0 ? { text: `Paused pools: ${paused.pools.join(", ")}`, tone: "yellow" } : "",
+    );
+    showReport(page, report, nowMs);
+    page.table(["nodes stay because", "count"], Object.entries(keptNodes));
+    page.table(
+      ["when", "event", "pool", "detail"],
+      journal
+        .slice(-RECENT_ENTRIES)
+        .map(({ atMs, kind, pool, detail }) => [
+          relative(atMs, nowMs),
+          kind,
+          report.pools.find(({ id }) => id === pool)?.name ?? pool,
+          detail,
+        ]),
+    );
+  });
+  return stale ? EXIT.failed : EXIT.ok;
+}

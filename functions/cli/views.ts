@@ -1,0 +1,58 @@
+import { formatDuration } from "../../lib/model/duration.ts";
+import type { PoolStatus, Report } from "../../lib/model/status.ts";
+import { type Cell, counted, type Page, some } from "./output.ts";
+
+/** Such as "in 4m10s" or "2h ago". */
+export function relative(atMs: number, nowMs: number): string {
+  return atMs > nowMs ? `in ${formatDuration(atMs - nowMs)}` : `${formatDuration(nowMs - atMs)} ago`;
+}
+
+export function summarize({ nodes, pools, unschedulablePods }: Report): string {
+  const others = Object.entries({ starting: nodes.starting, unready: nodes.unready, unregistered: nodes.unregistered })
+    .filter(([, count]) => count > 0)
+    .map(([state, count]) => `, ${count} ${state}`);
+  const cost = pools.reduce((sum, pool) => sum + pool.target * pool.pricePerHour, 0);
+  return (
+    `${counted(nodes.ready, "node")} ready${others.join("")}; ${counted(unschedulablePods, "unschedulable pod")}; ` +
+    `${counted(pools.length, "pool")} at ${cost.toFixed(2)} an hour`
+  );
+}
+
+/** The parts that a plan and the saved status share. */
+export function showReport(page: Page, report: Report, nowMs: number): void {
+  page.table(
+    ["problem", "detail"],
+    report.problems.map(({ reason, detail }) => [{ text: reason, tone: "red" }, detail]),
+  );
+  page.table(
+    ["pool", "target", "ready", "unfilled", "min", "max", "priority", "price/h", "state"],
+    report.pools.map((pool) => [
+      ...[pool.name, pool.target, pool.ready, pool.unfilled, pool.min, pool.max, pool.priority],
+      pool.pricePerHour.toFixed(3),
+      stateOf(pool, nowMs),
+    ]),
+  );
+  page.table(
+    ["pending pods", "reason", "detail"],
+    report.pending.map(({ pods, count, reason, detail }) => [some(pods, count, 1), podReason(reason), detail]),
+  );
+  page.table(
+    ["hold", "source", "asks", "unmet", "ends"],
+    report.holds.map(({ key, source, asks, unmet, expiresAtMs }) => [
+      ...[key, source, asks, unmet],
+      expiresAtMs && relative(expiresAtMs, nowMs),
+    ]),
+  );
+}
+
+export function podReason(reason: string): Cell {
+  return { text: reason, tone: reason === "no-pool-helps" || reason === "unmodelled" ? "red" : "yellow" };
+}
+
+function stateOf({ barred, backoff, origin }: PoolStatus, nowMs: number): Cell {
+  if (barred) return { text: `${barred.reason}: ${barred.detail}`, tone: "yellow" };
+  if (backoff && backoff.untilMs > nowMs) {
+    return { text: `backoff, retry ${relative(backoff.untilMs, nowMs)}: ${backoff.message}`, tone: "red" };
+  }
+  return origin === "offered" ? { text: "can be created", tone: "dim" } : { text: "ok", tone: "green" };
+}

@@ -1,0 +1,74 @@
+import type { SelfSubjectAccessReview } from "kubernetes-types/authorization/v1.d.ts";
+import type { Config } from "../config/schema.ts";
+import type { KubeClient } from "../kubernetes/client.ts";
+import type { Finding } from "../reconcile/provider.ts";
+
+export interface Right {
+  /** As in `kubectl auth can-i`: `resource[/subresource][.group]`. */
+  resource: string;
+  verbs: readonly string[];
+  namespace?: string;
+  name?: string;
+  neededTo: string;
+}
+
+const READS: ReadonlySet<string> = new Set(["get", "list", "watch"]);
+
+/** What the three functions need between them. A test keeps it equal to what infra/kubernetes grants. */
+export function neededRights(stateNamespace: string): Right[] {
+  const listed = (neededTo: string, ...resources: string[]): Right[] =>
+    resources.map((resource) => ({ resource, verbs: ["list"], neededTo }));
+  const storage = ["storageclasses", "csinodes", "csidrivers", "csistoragecapacities", "volumeattachments"];
+  return [
+    { resource: "pods", verbs: ["list", "watch"], neededTo: "see pending pods" },
+    ...listed("predict the scheduler", "namespaces", "daemonsets.apps"),
+    ...listed(
+      "place volumes",
+      "persistentvolumeclaims",
+      "persistentvolumes",
+      ...storage.map((name) => `${name}.storage.k8s.io`),
+    ),
+    { resource: "configmaps", namespace: stateNamespace, verbs: ["get", "create", "update"], neededTo: "save state" },
+  ];
+}
+
+/** Asks the API server about each right. A review is answered, not stored, so this changes nothing. */
+export function checkRights(
+  { config, kube }: { config: Config; kube: KubeClient },
+  readOnly: boolean,
+  deadlineMs: number,
+): Promise<Finding[]> {
+  const rights = neededRights(config.cluster.stateNamespace)
+    .map((right) => ({ ...right, verbs: right.verbs.filter((verb) => !readOnly || READS.has(verb)) }))
+    .filter(({ verbs }) => verbs.length > 0);
+  return Promise.all(
+    rights.map(async (right): Promise<Finding> => {
+      const allowed = await Promise.all(right.verbs.map((verb) => isAllowed(kube, right, verb, deadlineMs)));
+      const refused = right.verbs.filter((_, index) => !allowed[index]);
+      const check = ["right:", right.resource, right.name, right.namespace && `in ${right.namespace}`]
+        .filter(Boolean)
+        .join(" ");
+      if (refused.length === 0) return { check, ok: true, detail: `may ${right.verbs.join(", ")}` };
+      const onlyWrites = !refused.some((verb) => READS.has(verb));
+      return {
+        check,
+        ok: false,
+        detail: `may not ${refused.join(", ")}, so it cannot ${right.neededTo}`,
+        fix: `Bind the roles in infra/kubernetes to this account${onlyWrites ? ", or pass --read-only if it is only to plan" : ""}.`,
+      };
+    }),
+  );
+}
+
+async function isAllowed(kube: KubeClient, right: Right, verb: string, deadlineMs: number): Promise<boolean> {
+  const [path = "", ...group] = right.resource.split(".");
+  const [resource, subresource] = path.split("/");
+  const { namespace, name } = right;
+  const review: SelfSubjectAccessReview = {
+    apiVersion: "authorization.k8s.io/v1",
+    kind: "SelfSubjectAccessReview",
+    spec: { resourceAttributes: { verb, group: group.join("."), resource, subresource, namespace, name } },
+  };
+  const reviews = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
+  return (await kube.write<SelfSubjectAccessReview>("POST", reviews, review, deadlineMs)).status?.allowed === true;
+}
