@@ -22,7 +22,12 @@ const forNode = {
 const TARGETS = {
   cli: [
     // Splitting keeps `import()` lazy, so a command loads only what it runs.
-    { ...forNode, entryPoints: { spillway: "functions/cli/main.ts" }, splitting: true, chunkNames: "chunks/[hash]" },
+    {
+      ...forNode,
+      entryPoints: { spillway: "functions/cli/main.ts", index: "functions/node/index.ts" },
+      splitting: true,
+      chunkNames: "chunks/[hash]",
+    },
   ],
   aws: FUNCTIONS.map((name) => ({
     ...forNode,
@@ -43,7 +48,9 @@ const TARGETS = {
   deploy: [
     {
       ...forNode,
-      entryPoints: { deploy: "infra/deploy.ts", "aws/app": "infra/aws/app.ts" },
+      entryPoints: { deploy: "infra/deploy.ts" },
+      splitting: true,
+      chunkNames: "chunks/[hash]",
       external: ["aws-cdk-lib", "constructs"],
     },
   ],

@@ -5,7 +5,7 @@ import { type Cluster, connectCluster, ensureNamespaces } from "../../lib/reconc
 import { listen, LISTEN_MS } from "../../lib/reconcile/listen.ts";
 import type { Queue } from "../../lib/reconcile/queue.ts";
 import { reconcile } from "../../lib/reconcile/reconcile.ts";
-import { checkNames, INVOCATION_MS } from "../clusters.ts";
+import { checkNames, INVOCATION_MS, invocationMs } from "../clusters.ts";
 import { EmbeddedQueue } from "./queue.ts";
 import type { HttpOptions, HttpServer } from "./serve.ts";
 import { SkippingClock } from "./skipping-clock.ts";
@@ -74,11 +74,12 @@ class Functions {
     this.#clusters = new Map(clusters.map((cluster) => [cluster.config.cluster.name, cluster]));
     this.#platform = platform;
     setMaxListeners(0, this.#stopping.signal);
+    const limitMs = invocationMs(platform.env);
     this.queue = new EmbeddedQueue(platform.clock, async (name, wakes) => {
       try {
         const cluster = this.#clusters.get(name);
         if (!cluster) throw new Error("no config has this cluster's name");
-        await reconcile(cluster, this.queue, wakes, platform.clock.now() + INVOCATION_MS);
+        await reconcile(cluster, this.queue, wakes, platform.clock.now() + limitMs);
       } catch (error) {
         this.#report("reconcile", name, error);
         throw error;
@@ -108,7 +109,7 @@ class Functions {
       if (!this.#prepared.has(cluster)) await ensureNamespaces(cluster, clock.now() + NAMESPACES_MS);
       this.#prepared.add(cluster);
     } finally {
-      await this.queue.send({ cluster: name, cause: "schedule", atMs: clock.now(), hops: 0 });
+      await this.queue.send({ cluster: name, cause: "schedule", atMs: cluster.kube.now(), hops: 0 });
     }
   }
 

@@ -55,7 +55,7 @@ export async function listen(
   const burst = new Burst(clock, async () => {
     while (!signal?.aborted) {
       try {
-        return await queue.send({ cluster, cause: "pods", atMs: clock.now(), hops: 0 });
+        return await queue.send({ cluster, cause: "pods", atMs: kube.now(), hops: 0 });
       } catch (error) {
         warn("Could not queue a wake-up", error);
         if (clock.now() + RESEND_MS >= untilMs) return;

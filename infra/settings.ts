@@ -1,0 +1,69 @@
+import { checkNames } from "../functions/clusters.ts";
+import { type FunctionName, FUNCTIONS, type Settings } from "../functions/deployment.ts";
+import { SourceDocument } from "../lib/config/document.ts";
+import { InputError } from "../lib/config/error.ts";
+import { omittedFor, parseConfig } from "../lib/config/load.ts";
+import type { Config } from "../lib/config/schema.ts";
+import { connectKubernetes } from "../lib/kubernetes/connect.ts";
+import type { Platform } from "../lib/platform/platform.ts";
+
+/** For each function, by cluster name. */
+export type AllSettings = Record<FunctionName, Map<string, Settings>>;
+
+interface ConfigFile {
+  file: string;
+  text: string;
+}
+
+/**
+ * Divides configs and their `${NAME}` values among the functions, and refuses what could not work once deployed.
+ * `platform` must be as limited as the functions' own. Nothing is sent.
+ */
+export async function divideSettings(files: readonly ConfigFile[], platform: Platform): Promise<AllSettings> {
+  const all: AllSettings = { reconcile: new Map(), listen: new Map(), webhook: new Map() };
+  const configs: Config[] = [];
+  for (const file of files) {
+    const reconcile = await shareOf("reconcile", file, platform);
+    configs.push(reconcile.config);
+    for (const name of FUNCTIONS) {
+      if (name === "listen" && !reconcile.config.listen) continue;
+      const share = name === "reconcile" ? reconcile : await shareOf(name, file, platform);
+      if (name === "webhook" && share.identity === reconcile.identity) {
+        throw new InputError(
+          `${file.file}: the public webhook function would reach the cluster as reconcile does. Write the credential ` +
+            "as ${NAME}, and set NAME_RECONCILE, NAME_LISTEN and NAME_WEBHOOK to each function's own token.",
+        );
+      }
+      all[name].set(reconcile.config.cluster.name, share.settings);
+    }
+  }
+  checkNames(configs);
+  return all;
+}
+
+async function shareOf(
+  role: FunctionName,
+  { file, text }: ConfigFile,
+  platform: Platform,
+): Promise<{ config: Config; settings: Settings; identity: string }> {
+  const values: Record<string, string | undefined> = {};
+  // Records what the config asks for, so that the function gets nothing else.
+  const env = new Proxy(values, {
+    get: (_, name: string) => (values[name] = platform.env[`${name}_${role.toUpperCase()}`] ?? platform.env[name]),
+  });
+  const config = parseConfig(text, { file, env, role });
+  const sections = new SourceDocument(text, file).toData(String, omittedFor(role));
+
+  let certificate: string | undefined;
+  const fetchWithTls: Platform["fetchWithTls"] = (tls) => {
+    certificate = tls.cert;
+    return platform.fetchWithTls(tls);
+  };
+  const { connection } = await connectKubernetes(config.cluster, { ...platform, fetchWithTls }, file);
+  const { headers } = await connection.authorize(false);
+  return {
+    config,
+    settings: { config: JSON.stringify(sections), values },
+    identity: `${headers.authorization} ${certificate}`,
+  };
+}
