@@ -74,12 +74,12 @@ export class SourceDocument {
   validate<Value>(
     schema: z.ZodType<Value>,
     data: unknown,
-    { at = [], hide = String }: { at?: KeyPath; hide?: (message: string) => string } = {},
+    { at = [], hide = String }: { at?: KeyPath; hide?: (message: string, path: KeyPath) => string } = {},
   ): Value {
     const result = schema.safeParse(data, { reportInput: true });
     if (result.success) return result.data;
     const { path, problem } = explainIssues(result.error.issues, schema, data);
-    throw this.error([...at, ...path], hide(problem));
+    throw this.error([...at, ...path], hide(problem, path));
   }
 
   /** Points at the deepest part of `path` that the file holds. */

@@ -33,15 +33,27 @@ export function omittedFor(role: Role): (path: KeyPath) => boolean {
 /** Reads a config in YAML or JSON, or throws an InputError that names the place, the cause and the fix. */
 export function parseConfig(text: string, { file, env, role }: ConfigSource): Config {
   const document = new SourceDocument(text, file);
-  const written = new Map<string, string>();
-  const resolve = (value: string, path: KeyPath): string => {
-    const resolved = interpolate(value, env, (problem) => document.error(path, problem));
-    if (resolved !== value) written.set(resolved, value);
-    return resolved;
-  };
+  const used: { name: string; path: KeyPath }[] = [];
+  const resolve = (value: string, path: KeyPath): string =>
+    interpolate(value, (name) => {
+      if (!name)
+        throw document.error(
+          path,
+          '"${" must start a reference like ${NAME}; write "$${" to mean those two characters',
+        );
+      const found = env[name];
+      used.push({ name, path });
+      if (typeof found === "string") return found;
+      throw document.error(
+        path,
+        `the environment variable ${name} is not set; set it, or write $\${${name}} to mean that text`,
+      );
+    });
   // What the environment holds may be a secret, so a message quotes the reference to it.
-  const hide = (message: string): string =>
-    [...written].reduce((safe, [resolved, value]) => safe.replaceAll(`"${resolved}"`, () => `"${value}"`), message);
+  const hide = (message: string, at: KeyPath): string =>
+    used
+      .filter(({ name, path }) => env[name] && at.every((step, index) => step === path[index]))
+      .reduce((safe, { name }) => safe.replace(asWord(env[name] ?? ""), () => `\${${name}}`), message);
 
   const data = document.toData(resolve, role && omittedFor(role));
   if (data === undefined) throw document.error([], "it holds no settings; `spillway init` writes a first config");
@@ -49,14 +61,12 @@ export function parseConfig(text: string, { file, env, role }: ConfigSource): Co
 }
 
 /** Works on parsed values, so that whatever a variable holds stays one value. */
-function interpolate(value: string, env: ConfigSource["env"], fail: (problem: string) => Error): string {
-  return value.replace(/\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?/g, (match, name: string | undefined) => {
-    if (match === "$${") return "${";
-    if (!name) throw fail('"${" must start a reference like ${NAME}; write "$${" to mean those two characters');
-    const found = env[name];
-    if (typeof found === "string") return found;
-    throw fail(`the environment variable ${name} is not set; set it, or write $\${${name}} to mean that text`);
-  });
+function interpolate(value: string, lookUp: (name: string | undefined) => string): string {
+  return value.replace(/\$\$\{|\$\{(?:([A-Za-z_]\w*)\})?/g, (match, name) => (match === "$${" ? "${" : lookUp(name)));
+}
+
+function asWord(text: string): RegExp {
+  return new RegExp(`(?<!\\w)${text.replace(/\W/g, "\\$&")}(?!\\w)`, "g");
 }
 
 /** For editors, and printed by `spillway schema`. */

@@ -89,7 +89,7 @@ function pick<Value>(
     if (index < 0) continue;
     return { file, value: document.validate(schema, listed[index]?.[kind] ?? {}, { at: [section, index, kind] }) };
   }
-  const names = files.flatMap((file) => file[section].map((entry) => entry.name));
+  const names = [...new Set(files.flatMap((file) => file[section].map((entry) => entry.name)))];
   const fix = kind === "context" ? "set cluster.context to" : "make the context name";
   throw errorAt(
     { file: files.map(({ file }) => file).join(", ") },
