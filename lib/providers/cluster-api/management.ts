@@ -4,7 +4,7 @@ import { connectKubernetes } from "../../kubernetes/connect.ts";
 import { MINUTE_MS } from "../../model/duration.ts";
 import type { ProviderContext } from "../context.ts";
 import { ProviderError } from "../failure.ts";
-import { CLUSTER_API, type InfrastructureTemplate, OPENSHIFT, type Reference } from "./objects.ts";
+import { CLUSTER_API, type InfrastructureTemplate, OPENSHIFT, type Reference, SCALABLE } from "./objects.ts";
 
 const REMEMBERED_MS = 5 * MINUTE_MS;
 const APIS = [`${CLUSTER_API}/v1beta2`, `${CLUSTER_API}/v1beta1`, `${OPENSHIFT}/v1beta1`];
@@ -67,7 +67,7 @@ export class Management {
         plurals: (await resourcesOf(kube, groupVersion, deadlineMs)).map(({ name }) => name),
       })),
     );
-    const found = served.find(({ plurals }) => plurals.includes("machines") || plurals.includes("machinedeployments"));
+    const found = served.find(({ plurals }) => Object.values(SCALABLE).some((plural) => plurals.includes(plural)));
     if (!found) {
       throw new ProviderError(
         "rejected",

@@ -7,7 +7,7 @@ import { checkRights, judgeListing } from "./diagnose.ts";
 import { apiFailure, failureText, launchFailure } from "./failure.ts";
 import { Management } from "./management.ts";
 import { type Group, idOf, scopeOf, standingOf, toPool } from "./pool.ts";
-import { GroupReader } from "./read.ts";
+import { checkComplete, GroupReader } from "./read.ts";
 import { Resize } from "./resize.ts";
 import { describeNextNode } from "./template.ts";
 
@@ -33,6 +33,7 @@ export function createClusterApiProvider(config: ClusterApiConfig, context: Prov
   }
 
   async function describe(group: Group, deadlineMs: number): Promise<Pool> {
+    checkComplete(group);
     if (!standingOf(group).optedIn) return toPool(group, {});
     const nextNode = await describeNextNode(group.object, (reference) =>
       management.infrastructureTemplate(reference, deadlineMs),

@@ -15,7 +15,7 @@ import {
   type Scalable,
   type ScalableKind,
 } from "./objects.ts";
-import type { Group, Head } from "./pool.ts";
+import { type Group, type Head, idOf, targetOf } from "./pool.ts";
 
 /** Reads scalable objects with what belongs to them, in as few round trips as it can. */
 export class GroupReader {
@@ -115,6 +115,19 @@ export class GroupReader {
         `Set the cluster-api provider's clusterName to the one that Spillway scales.`,
     );
   }
+}
+
+/** A dump serves only the kinds that it holds. Without these, a full pool would seem to be waiting for its Machines. */
+export function checkComplete(head: Head): void {
+  const needed = { MachineDeployment: ["machinesets", "machines"], MachineSet: ["machines"], MachinePool: [] }[
+    head.kind
+  ];
+  const missing = needed.filter((plural) => !head.api.plurals.includes(plural));
+  if (targetOf(head) === 0 || missing.length === 0) return;
+  throw new ProviderError(
+    "rejected",
+    `${idOf(head)} cannot be read without ${missing.join(" and ")}; add them to the dump`,
+  );
 }
 
 function isScalable(kind: string): kind is ScalableKind {
