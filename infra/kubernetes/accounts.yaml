@@ -27,6 +27,11 @@ kind: ServiceAccount
 metadata: { name: plan, namespace: spillway }
 automountServiceAccountToken: false
 ---
+# For `spillway run`, which is the three functions in one process.
+apiVersion: v1
+kind: ServiceAccount
+metadata: { name: run, namespace: spillway }
+---
 # What a plan is made from.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -64,6 +69,7 @@ roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: spillwa
 subjects:
   - { kind: ServiceAccount, name: reconcile, namespace: spillway }
   - { kind: ServiceAccount, name: plan, namespace: spillway }
+  - { kind: ServiceAccount, name: run, namespace: spillway }
 ---
 # Pods leave only by eviction, and nodes only through their cloud.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -92,6 +98,7 @@ metadata: { name: spillway-act }
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: spillway-act }
 subjects:
   - { kind: ServiceAccount, name: reconcile, namespace: spillway }
+  - { kind: ServiceAccount, name: run, namespace: spillway }
 ---
 # What wakes Spillway.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -111,6 +118,7 @@ metadata: { name: spillway-listen }
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: spillway-listen }
 subjects:
   - { kind: ServiceAccount, name: listen, namespace: spillway }
+  - { kind: ServiceAccount, name: run, namespace: spillway }
 ---
 # Saved state.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -129,6 +137,7 @@ subjects:
   - { kind: ServiceAccount, name: reconcile, namespace: spillway }
   - { kind: ServiceAccount, name: webhook, namespace: spillway }
   - { kind: ServiceAccount, name: plan, namespace: spillway }
+  - { kind: ServiceAccount, name: run, namespace: spillway }
 ---
 # Only reconcile changes it.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -145,6 +154,7 @@ metadata: { name: spillway-write-state, namespace: spillway }
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: spillway-write-state }
 subjects:
   - { kind: ServiceAccount, name: reconcile, namespace: spillway }
+  - { kind: ServiceAccount, name: run, namespace: spillway }
 ---
 # Stored holds.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -163,6 +173,7 @@ subjects:
   - { kind: ServiceAccount, name: reconcile, namespace: spillway }
   - { kind: ServiceAccount, name: webhook, namespace: spillway }
   - { kind: ServiceAccount, name: plan, namespace: spillway }
+  - { kind: ServiceAccount, name: run, namespace: spillway }
 ---
 # The public function writes here and nowhere else.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -179,6 +190,7 @@ metadata: { name: spillway-write-holds, namespace: spillway-holds }
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: spillway-write-holds }
 subjects:
   - { kind: ServiceAccount, name: webhook, namespace: spillway }
+  - { kind: ServiceAccount, name: run, namespace: spillway }
 ---
 # Clearing away holds that have ended.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -195,6 +207,7 @@ metadata: { name: spillway-sweep-holds, namespace: spillway-holds }
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: spillway-sweep-holds }
 subjects:
   - { kind: ServiceAccount, name: reconcile, namespace: spillway }
+  - { kind: ServiceAccount, name: run, namespace: spillway }
 ---
 # To notice a running Cluster Autoscaler, and to follow its priorities.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -213,3 +226,4 @@ roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: spillway-read-
 subjects:
   - { kind: ServiceAccount, name: reconcile, namespace: spillway }
   - { kind: ServiceAccount, name: plan, namespace: spillway }
+  - { kind: ServiceAccount, name: run, namespace: spillway }

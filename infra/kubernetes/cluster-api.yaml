@@ -19,6 +19,7 @@ roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: spillway-obser
 subjects:
   - { kind: ServiceAccount, name: reconcile, namespace: spillway }
   - { kind: ServiceAccount, name: plan, namespace: spillway }
+  - { kind: ServiceAccount, name: run, namespace: spillway }
 ---
 # Resizing pools, and removing a Machine by name.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -38,3 +39,4 @@ metadata: { name: spillway-scale-machines }
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: spillway-scale-machines }
 subjects:
   - { kind: ServiceAccount, name: reconcile, namespace: spillway }
+  - { kind: ServiceAccount, name: run, namespace: spillway }
