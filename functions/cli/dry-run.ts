@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { hasStatus } from "../../lib/kubernetes/client.ts";
 import { MINUTE_MS, SECOND_MS } from "../../lib/model/duration.ts";
 import { type LogEntry, messageOf } from "../../lib/platform/platform.ts";
 import type { Cluster } from "../../lib/reconcile/cluster.ts";
@@ -31,6 +32,7 @@ export class DryRun {
     const { clock } = platform;
     let cancelTick = (): void => {};
     let cancelGap = (): void => {};
+    let mayWatch = config.listen;
     let isBusy = false;
     let isDue = false;
     const wake = async (): Promise<void> => {
@@ -47,10 +49,11 @@ export class DryRun {
     const tick = (): void => {
       void wake();
       cancelTick = clock.after(MINUTE_MS, tick);
-      if (!config.listen) return;
-      listen(this.#cluster, { send: wake }, clock.now() + LISTEN_MS, stop).catch((error: unknown) =>
-        this.#log({ level: "warn", message: `Could not watch pods, so it plans once a minute: ${messageOf(error)}` }),
-      );
+      if (!mayWatch) return;
+      listen(this.#cluster, { send: wake }, clock.now() + LISTEN_MS, stop).catch((error: unknown) => {
+        mayWatch = !hasStatus(error, 403);
+        this.#log({ level: "warn", message: `Could not watch pods, so it plans once a minute: ${messageOf(error)}` });
+      });
     };
     this.#log({ level: "info", message: "This is a dry run: nothing will be changed" });
     tick();

@@ -1,5 +1,5 @@
+import { readOverview } from "../../lib/http/overview.ts";
 import { MINUTE_MS } from "../../lib/model/duration.ts";
-import { scanStore, stateStore, statusStore } from "../../lib/reconcile/stores.ts";
 import { print } from "./output.ts";
 import { deadlineFor, openState } from "./setup.ts";
 import { type CommonOptions, EXIT, type Shell } from "./shell.ts";
@@ -12,26 +12,18 @@ const RECENT_ENTRIES = 10;
 export async function status(options: CommonOptions, shell: Shell): Promise<number> {
   const access = await openState(options, shell);
   const { config, kube } = access;
-  const deadlineMs = deadlineFor(kube.platform);
-  const [saved, { value: state }, { value: scan }] = await Promise.all([
-    statusStore(access).read(deadlineMs),
-    stateStore(access).read(deadlineMs),
-    scanStore(access).read(deadlineMs),
-  ]);
-  if (!saved.value) {
-    const cause = saved.damage ? "The saved status cannot be read" : "No pass has saved a status";
+  const overview = await readOverview(access, deadlineFor(kube.platform));
+  const { nowMs, paused, journal, scan, damaged } = overview;
+  if (!overview.status) {
+    const cause = damaged.includes("status") ? "The saved status cannot be read" : "No pass has saved a status";
     throw new Error(
       `${cause} in namespace ${config.cluster.stateNamespace} of ${kube.connection.server}. ` +
         "The next pass of `spillway run` writes it; `spillway plan` needs none.",
     );
   }
-  const { finishedAtMs, report } = saved.value;
-  const nowMs = kube.now();
+  const { finishedAtMs, report } = overview.status;
   const stale = nowMs - finishedAtMs > STALE_MS;
-  const { paused = { cluster: false, pools: [] }, journal = [] } = state ?? {};
-  const keptNodes = scan?.keptCounts ?? {};
-  const data = { cluster: config.cluster.name, finishedAtMs, stale, paused, report, keptNodes, journal };
-  print(shell, options.json, data, (page) => {
+  print(shell, options.json, { ...overview, stale }, (page) => {
     page.paragraph(
       `Cluster ${config.cluster.name}: the last pass finished ${relative(Math.min(finishedAtMs, nowMs), nowMs)}`,
       summarize(report),
@@ -40,7 +32,7 @@ export async function status(options: CommonOptions, shell: Shell): Promise<numb
       paused.pools.length > 0 ? { text: `Paused pools: ${paused.pools.join(", ")}`, tone: "yellow" } : "",
     );
     showReport(page, report, nowMs);
-    page.table(["nodes stay because", "count"], Object.entries(keptNodes));
+    page.table(["nodes stay because", "count"], Object.entries(scan?.keptCounts ?? {}));
     page.table(
       ["when", "event", "pool", "detail"],
       journal

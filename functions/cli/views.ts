@@ -1,3 +1,4 @@
+import { hourlyCost, ownPools } from "../../lib/http/overview.ts";
 import { formatDuration } from "../../lib/model/duration.ts";
 import type { PoolStatus, Report } from "../../lib/model/status.ts";
 import { type Cell, counted, type Page, some } from "./output.ts";
@@ -7,11 +8,13 @@ export function relative(atMs: number, nowMs: number): string {
   return atMs > nowMs ? `in ${formatDuration(atMs - nowMs)}` : `${formatDuration(nowMs - atMs)} ago`;
 }
 
-export function summarize({ nodes, pools, unschedulablePods }: Report): string {
+export function summarize(report: Report): string {
+  const { nodes, unschedulablePods } = report;
+  const pools = ownPools(report);
   const others = Object.entries({ starting: nodes.starting, unready: nodes.unready, unregistered: nodes.unregistered })
     .filter(([, count]) => count > 0)
     .map(([state, count]) => `, ${count} ${state}`);
-  const cost = pools.reduce((sum, pool) => sum + pool.target * pool.pricePerHour, 0);
+  const cost = pools.reduce((sum, pool) => sum + hourlyCost(pool), 0);
   return (
     `${counted(nodes.ready, "node")} ready${others.join("")}; ${counted(unschedulablePods, "unschedulable pod")}; ` +
     `${counted(pools.length, "pool")} at ${cost.toFixed(2)} an hour`

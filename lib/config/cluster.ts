@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { ociCredentialsSchema } from "./providers/oci-credentials.ts";
 import { endpoint, flag, labels, text } from "./values.ts";
 
 /** PEM text, or its base64 form as a kubeconfig holds it. */
@@ -19,6 +20,10 @@ export const accessSchema = z
     certificateAuthority: pem.optional().describe("PEM text or its base64 form"),
     tlsServerName: text.optional().describe("The name to expect in the server's certificate"),
     token: text.optional().describe("A bearer token"),
+    oke: ociCredentialsSchema
+      .extend({ clusterId: text })
+      .optional()
+      .describe("Make OKE's tokens with an OCI API key, in place of the oci program"),
     clientCertificate: pem.optional().describe("PEM text or its base64 form"),
     clientKey: pem.optional().describe("PEM text or its base64 form"),
     headers: labels.optional().describe("Sent with every request, as for a proxy in front of the API server"),
@@ -28,6 +33,7 @@ export const accessSchema = z
     const [first, second] = (["server", "inCluster", "kubeconfig", "context"] as const).filter((key) => access[key]);
     if (second && first !== "kubeconfig")
       refuse(second, `${first} already says where the cluster is; keep one of them`);
+    if (access.token && access.oke) refuse("oke", "it makes the token, and token gives one too; keep one of them");
     if (access.clientCertificate && !access.clientKey) refuse("clientCertificate", "it needs its clientKey; add that");
     if (access.clientKey && !access.clientCertificate) refuse("clientKey", "it needs its clientCertificate; add that");
   });

@@ -12,23 +12,36 @@ export interface Right {
   neededTo: string;
 }
 
-const READS: ReadonlySet<string> = new Set(["get", "list", "watch"]);
+const READS: ReadonlySet<string> = new Set(["get", "list"]);
 
 /** What the three functions need between them. A test keeps it equal to what infra/kubernetes grants. */
 export function neededRights(stateNamespace: string): Right[] {
-  const listed = (neededTo: string, ...resources: string[]): Right[] =>
-    resources.map((resource) => ({ resource, verbs: ["list"], neededTo }));
+  const may = (verbs: string, resources: string, neededTo: string, where: Partial<Right> = {}): Right[] =>
+    resources.split(" ").map((resource) => ({ resource, verbs: verbs.split(" "), neededTo, ...where }));
   const storage = ["storageclasses", "csinodes", "csidrivers", "csistoragecapacities", "volumeattachments"];
+  const rival = (name: string): Partial<Right> => ({ namespace: "kube-system", name: `cluster-autoscaler-${name}` });
   return [
-    { resource: "pods", verbs: ["list", "watch"], neededTo: "see pending pods" },
-    ...listed("predict the scheduler", "namespaces", "daemonsets.apps"),
-    ...listed(
-      "place volumes",
-      "persistentvolumeclaims",
-      "persistentvolumes",
-      ...storage.map((name) => `${name}.storage.k8s.io`),
+    ...may("get list watch", "pods", "see pending pods"),
+    ...may("get list patch", "nodes", "see and drain nodes"),
+    ...may("create", "pods/eviction", "drain nodes"),
+    ...may("create", "events", "tell pods why they wait"),
+    ...may("list", "namespaces", "follow pod affinity"),
+    ...may("get list", "daemonsets.apps", "know what a new node will carry"),
+    ...may(
+      "get list",
+      "replicasets.apps statefulsets.apps jobs.batch replicationcontrollers",
+      "tell which pods come back",
     ),
-    { resource: "configmaps", namespace: stateNamespace, verbs: ["get", "create", "update"], neededTo: "save state" },
+    ...may("list", "poddisruptionbudgets.policy", "respect disruption budgets"),
+    ...may("list", "persistentvolumeclaims persistentvolumes", "place volumes"),
+    ...storage.flatMap((name) => may("list", `${name}.storage.k8s.io`, "place volumes")),
+    ...may("get list", "podtemplates", "serve ProvisioningRequests"),
+    ...may("list watch delete", "provisioningrequests.autoscaling.x-k8s.io", "serve ProvisioningRequests"),
+    ...may("update", "provisioningrequests/status.autoscaling.x-k8s.io", "answer ProvisioningRequests"),
+    ...may("get create update", "configmaps", "keep its state", { namespace: stateNamespace }),
+    ...may("get list create update delete", "configmaps", "keep holds", { namespace: `${stateNamespace}-holds` }),
+    ...may("get", "configmaps", "notice Cluster Autoscaler", rival("status")),
+    ...may("get", "configmaps", "follow pool priorities", rival("priority-expander")),
   ];
 }
 

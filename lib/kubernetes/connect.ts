@@ -13,7 +13,10 @@ export async function connectKubernetes(access: AccessConfig, platform: Platform
   const target = await locate(access, platform, file);
   const ca = access.certificateAuthority ?? target.tls.ca;
   const serverName = access.tlsServerName ?? target.tls.serverName;
-  const credential = cacheCredential(inlineCredential(access) ?? target.credential, platform.clock);
+  const credential = cacheCredential(
+    (await okeCredential(access, platform, file)) ?? inlineCredential(access) ?? target.credential,
+    platform.clock,
+  );
   let pool: { cert?: string; fetch: Fetch } | undefined;
   return new KubeClient(platform, {
     server: target.server,
@@ -24,6 +27,19 @@ export async function connectKubernetes(access: AccessConfig, platform: Platform
       return { fetch: pool.fetch, headers: headersFor(access, token, file) };
     },
   });
+}
+
+async function okeCredential(
+  { oke }: AccessConfig,
+  platform: Platform,
+  file: string,
+): Promise<CredentialSource | undefined> {
+  if (!oke) return undefined;
+  // Oracle's signer is large, and no other cluster needs it.
+  const { okeTokenSource } = await import("../providers/oci/oke-token.ts");
+  const nextToken = okeTokenSource(oke, oke.clusterId, platform, file);
+  // The source knows how long its tokens last, so it is asked every time.
+  return async (renew) => ({ token: await nextToken(renew), expiresAtMs: 0 });
 }
 
 function inlineCredential({ token, clientCertificate, clientKey }: AccessConfig): CredentialSource | undefined {

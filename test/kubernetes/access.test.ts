@@ -1,3 +1,4 @@
+import { generateKeyPairSync } from "node:crypto";
 import { once } from "node:events";
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:https";
@@ -210,6 +211,25 @@ test("in a pod, the ServiceAccount is used when asked for, or when there is no k
   write(".kube/config", kubeconfig({ token: "of-the-file" }));
   expect(await (await connect({ inCluster: true }, env, mounted))()).toEqual({ token: "of-the-pod" });
   await expect(connect({ inCluster: true }, {}, mounted)).rejects.toThrow("this is not a pod");
+});
+
+test("an OKE cluster's tokens are made from an API key, and made again before they expire", async () => {
+  const privateKey = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({
+    type: "pkcs8",
+    format: "pem",
+  });
+  const account = {
+    tenancy: "ocid1.tenancy.oc1..test",
+    user: "ocid1.user.oc1..test",
+    fingerprint: "00:11",
+    privateKey,
+  };
+  const oke = { ...account, region: "us-ashburn-1", clusterId: "ocid1.cluster.oc1..test" };
+  const ask = await connect({ server, certificateAuthority: pem("ca.crt"), oke });
+  const { token } = await ask();
+  expect(Buffer.from(token, "base64url").toString()).toContain("/cluster_request/ocid1.cluster.oc1..test?");
+  aheadMs = 270_000;
+  expect((await ask()).token).not.toBe(token);
 });
 
 describe("an exec plugin", () => {

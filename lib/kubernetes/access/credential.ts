@@ -10,7 +10,8 @@ export interface Credential {
   expiresAtMs?: number;
 }
 
-export type CredentialSource = () => Promise<Credential>;
+/** `renew` says that the last one was refused. */
+export type CredentialSource = (renew: boolean) => Promise<Credential>;
 
 /** An API server, and how to get a credential for it. */
 export interface Target {
@@ -31,7 +32,7 @@ export function cacheCredential(source: CredentialSource, clock: Clock): (renew:
   return async (renew) => {
     if (renew) held = undefined;
     if (held && clock.now() < (held.expiresAtMs ?? Infinity) - MARGIN_MS) return held;
-    asking ??= source().finally(() => (asking = undefined));
+    asking ??= source(renew).finally(() => (asking = undefined));
     return (held = await asking);
   };
 }
