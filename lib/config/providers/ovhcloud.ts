@@ -4,32 +4,28 @@ import { count, endpoint, text } from "../values.ts";
 /** A pasted value, or one read from a secret file, often ends in a line break. */
 const pasted = z.string().trim().min(1, "expected some text");
 
-const authSchema = z.discriminatedUnion(
-  "method",
-  [
-    z.strictObject({ method: z.literal("oauth2").default("oauth2"), clientId: pasted, clientSecret: pasted }),
-    z.strictObject({
-      method: z.literal("application-key"),
-      applicationKey: pasted,
-      applicationSecret: pasted,
-      consumerKey: pasted,
-    }),
-    z.strictObject({
-      method: z.literal("openstack-password"),
-      authUrl: endpoint.optional(),
-      username: pasted,
-      password: pasted,
-      domain: pasted.default("Default"),
-    }),
-    z.strictObject({
-      method: z.literal("openstack-application-credential"),
-      authUrl: endpoint.optional(),
-      applicationCredentialId: pasted,
-      applicationCredentialSecret: pasted,
-    }),
-  ],
-  { error: "expected a method of oauth2, application-key, openstack-password or openstack-application-credential" },
-);
+const authSchema = z.discriminatedUnion("method", [
+  z.strictObject({ method: z.literal("oauth2").default("oauth2"), clientId: pasted, clientSecret: pasted }),
+  z.strictObject({
+    method: z.literal("application-key"),
+    applicationKey: pasted,
+    applicationSecret: pasted,
+    consumerKey: pasted,
+  }),
+  z.strictObject({
+    method: z.literal("openstack-password"),
+    authUrl: endpoint.optional(),
+    username: pasted,
+    password: pasted,
+    domain: pasted.default("Default"),
+  }),
+  z.strictObject({
+    method: z.literal("openstack-application-credential"),
+    authUrl: endpoint.optional(),
+    applicationCredentialId: pasted,
+    applicationCredentialSecret: pasted,
+  }),
+]);
 
 const newPoolsSchema = z.strictObject({
   flavors: z.array(pasted.toLowerCase()).describe("Spillway may create one pool of each of these flavors."),

@@ -65,7 +65,7 @@ function signing(auth: Auth<"application-key">, endpoints: Endpoints, platform: 
       },
       expired(reply) {
         const expired = reply.status === 400 && errorOf(reply).errorCode === "QUERY_TIME_OUT";
-        if (expired) offset.forget(offsetMs);
+        if (expired) offset.expire(offsetMs);
         return expired;
       },
     };
@@ -83,7 +83,7 @@ function bearing(
     return {
       headers: { ...headers, Authorization: `Bearer ${token}` },
       expired({ status }) {
-        if (status === 401) tokens.forget(token);
+        if (status === 401) tokens.expire(token);
         return status === 401;
       },
     };
@@ -113,7 +113,11 @@ async function oauth2Token(
   deadlineMs: number,
 ): Promise<Expiring<string>> {
   const form = { grant_type: "client_credentials", scope: "all", client_id: clientId, client_secret: clientSecret };
-  const request = { url: oauth2, type: "application/x-www-form-urlencoded", body: `${new URLSearchParams(form)}` };
+  const request = {
+    url: oauth2,
+    type: "application/x-www-form-urlencoded",
+    body: new URLSearchParams(form).toString(),
+  };
   const token = parse(oauth2Reply, jsonOf(await requestToken(platform, request, deadlineMs)), "a token");
   return { value: token.access_token, untilMs: platform.clock.now() + token.expires_in * SECOND_MS - RENEW_EARLY_MS };
 }

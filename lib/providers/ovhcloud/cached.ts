@@ -36,8 +36,8 @@ export class Cached<Value> {
   }
 
   /** Leaves a newer value alone, so that calls refused together renew once. */
-  forget(value: Value): void {
-    if (this.#kept?.value === value) this.#kept = undefined;
+  expire(value: Value | undefined): void {
+    if (this.#kept && this.#kept.value === value) this.#kept.untilMs = 0;
   }
 
   #join(loading: Promise<Value>, deadlineMs: number): Promise<Value> {

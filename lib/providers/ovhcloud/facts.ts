@@ -26,13 +26,14 @@ export class Facts {
   readonly #kubeFlavors: Cached<Reading<KubeFlavor[]>>;
   readonly #computeFlavors: Cached<Reading<ComputeFlavor[]>>;
   readonly #prices: Cached<Reading<Map<string, number>>>;
+  readonly #lookedUp = new Set<string>();
 
   constructor(api: Api, endpoints: Endpoints, platform: Platform) {
     this.#platform = platform;
     const needed = { keepMs: HOUR_MS, retryMs: 10 * SECOND_MS };
     this.#region = this.#remember(needed, async (deadlineMs) => (await api.cluster(deadlineMs)).region);
     this.#kubeFlavors = this.#remember(needed, (deadlineMs) => api.kubeFlavors(deadlineMs));
-    this.#computeFlavors = this.#remember(needed, async (deadlineMs) =>
+    this.#computeFlavors = this.#remember({ ...needed, retryMs: MINUTE_MS }, async (deadlineMs) =>
       api.computeFlavors(await this.readRegion(deadlineMs), deadlineMs),
     );
     this.#prices = this.#remember({ keepMs: 24 * HOUR_MS, retryMs: 10 * MINUTE_MS }, (deadlineMs) =>
@@ -46,6 +47,21 @@ export class Facts {
     void Promise.allSettled([this.#prices.get(nowMs + CATALOG_WAIT_MS)]);
     const soonMs = Math.min(deadlineMs, nowMs + LONGEST_WAIT_MS);
     await Promise.allSettled([this.#region, this.#kubeFlavors, this.#computeFlavors].map((fact) => fact.get(soonMs)));
+  }
+
+  /** For polling, which must not wait on a call that keeps failing. */
+  async warmUp(deadlineMs: number): Promise<void> {
+    if (!this.#kubeFlavors.last) await this.refresh(deadlineMs);
+  }
+
+  /** A flavor may be newer than the remembered list. Each unknown one costs a single new look. */
+  async lookUp(names: readonly string[], deadlineMs: number): Promise<void> {
+    const unknown = names.filter((name) => !this.flavor(name) && !this.#lookedUp.has(name));
+    if (unknown.length === 0 || this.#kubeFlavors.last?.problem) return;
+    for (const name of unknown) this.#lookedUp.add(name);
+    this.#kubeFlavors.expire(this.#kubeFlavors.last);
+    this.#computeFlavors.expire(this.#computeFlavors.last);
+    await this.refresh(deadlineMs);
   }
 
   async readRegion(deadlineMs: number): Promise<string> {

@@ -27,7 +27,7 @@ export function createOvhcloudProvider(config: OvhcloudConfig, context: Provider
     listPools: (deadlineMs) => attempt(() => reader.list(deadlineMs)),
     readPool: (id, deadlineMs) =>
       attempt(async () => {
-        await facts.refresh(deadlineMs);
+        await facts.warmUp(deadlineMs);
         return (await reader.one(id, deadlineMs))?.pool;
       }),
     findFailure: (pool, trace, deadlineMs) =>

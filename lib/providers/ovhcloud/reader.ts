@@ -28,6 +28,10 @@ export class Reader {
       attempt(() => this.#api.nodes(deadlineMs)),
       facts.refresh(deadlineMs),
     ]);
+    await facts.lookUp(
+      heads.map(({ flavor }) => String(flavor)),
+      deadlineMs,
+    );
     const listing: Listing = { pools: [], unreadable: [] };
     for (const head of heads) {
       try {
