@@ -139,5 +139,6 @@ export async function sweepHolds(access: Access, deadlineMs: number): Promise<vo
       await writeRecord(access, { ...record, demand: undefined }, version, deadlineMs);
     }
   };
-  await pLimit(8).map(await listRecords(access, STATE_LABEL, deadlineMs), sweep);
+  const limit = pLimit(8);
+  await Promise.all((await listRecords(access, STATE_LABEL, deadlineMs)).map((listed) => limit(sweep, listed)));
 }

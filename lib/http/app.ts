@@ -5,9 +5,14 @@ import type { Access } from "../holds/store.ts";
 import { MIB } from "../model/quantity.ts";
 import type { Platform } from "../platform/platform.ts";
 import type { Queue } from "../reconcile/queue.ts";
-import { writers } from "./auth.ts";
+import { readers, writers } from "./auth.ts";
 import { holdRoutes, holdSources } from "./holds.ts";
-import { refusal, type Site, wake } from "./site.ts";
+import { METRICS_TYPE, renderMetrics } from "./metrics.ts";
+import { openApiDocument } from "./openapi.ts";
+import { readOverview } from "./overview.ts";
+import { pageRoutes } from "./page/routes.ts";
+import { deadline, refusal, type Site, wake } from "./site.ts";
+import { webhookRoutes } from "./webhooks/routes.ts";
 
 const LARGEST_BODY_MIB = 1;
 
@@ -28,6 +33,7 @@ export function createApp(clusters: readonly Access[], platform: Platform, queue
     }),
   );
   app.get("/healthz", (context) => context.json({ ok: true }));
+  app.get("/openapi.json", (context) => context.json(openApiDocument()));
   for (const { config, kube } of clusters) {
     const routes = clusterRoutes({ config, kube, platform, queue });
     app.route(`/clusters/${config.cluster.name}`, routes);
@@ -58,5 +64,12 @@ function clusterRoutes(site: Site): Hono {
       await wake(site);
       return context.json({ woken: true }, 202);
     })
-    .route("/", holdRoutes(site, sourceNamed));
+    .get("/status", readers(site), async (context) => context.json(await readOverview(site, deadline(site))))
+    .get("/metrics", readers(site), async (context) => {
+      const text = await renderMetrics(await readOverview(site, deadline(site)));
+      return context.body(text, 200, { "content-type": METRICS_TYPE });
+    })
+    .route("/", holdRoutes(site, sourceNamed))
+    .route("/", webhookRoutes(site, sourceNamed))
+    .route("/", pageRoutes(site));
 }

@@ -1,4 +1,3 @@
-import type { Context } from "hono";
 import { HTTPException } from "hono/http-exception";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import * as z from "zod";
@@ -36,10 +35,6 @@ export async function wakeAfterSaving(site: Site): Promise<void> {
     const fields = { cluster: site.config.cluster.name, error: messageOf(error) };
     site.platform.log({ level: "warn", message: "A hold was saved, but its wake-up could not be queued", fields });
   }
-}
-
-export async function rawBody(context: Context): Promise<Uint8Array> {
-  return new Uint8Array(await context.req.arrayBuffer());
 }
 
 export function parseJson(text: string): unknown {

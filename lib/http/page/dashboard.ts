@@ -1,0 +1,102 @@
+import { html } from "hono/html";
+import { HOUR_MS, MINUTE_MS } from "../../model/duration.ts";
+import type { Report, Status } from "../../model/status.ts";
+import { hourlyCost, type Overview, ownPools } from "../overview.ts";
+import { chart } from "./chart.ts";
+import { brand, frame, type Html } from "./frame.ts";
+import { holdsCard, journalCard, keptCard, pendingCard } from "./lists.ts";
+import { card, money, span, type Tone, when, whole } from "./parts.ts";
+import { poolsCard } from "./pools.ts";
+import { bandsOf } from "./series.ts";
+
+/** A pass is due every minute. The alert rules use the same figure. */
+const STALE_MS = 5 * MINUTE_MS;
+const HOURS_PER_MONTH = 730;
+const RANGES = new Map([
+  ["15m", 15 * MINUTE_MS],
+  ["1h", HOUR_MS],
+  ["24h", 24 * HOUR_MS],
+]);
+
+interface View {
+  range?: string;
+  /** Whether the page reloads itself. */
+  live: boolean;
+}
+
+export function dashboard(overview: Overview, { range = "", live }: View): Html {
+  const { cluster, status, nowMs } = overview;
+  const view = { range: RANGES.has(range) ? range : "24h", live };
+  const isStale = !status || nowMs - status.finishedAtMs > STALE_MS;
+  const body = html`<header class="top">
+      <h1>${brand}<span class="cluster">${cluster}</span></h1>
+      <span class="pulse ${isStale ? "bad" : "good"}"
+        >${status ? html`Last pass ${when(status.finishedAtMs, nowMs)}` : "No pass yet"}</span
+      >
+    </header>
+    <main>${notices(overview, isStale)} ${status && sections(overview, status, view)}</main>
+    <footer>
+      <a href="${linkTo({ ...view, live: !live })}">${live ? "Stop reloading" : "Keep reloading"}</a>
+      <a href="/clusters/${cluster}/status">JSON</a>
+      <a href="/clusters/${cluster}/metrics">Metrics</a>
+      <form method="post"><button>Sign out</button></form>
+    </footer>`;
+  return frame(cluster, body, live);
+}
+
+function linkTo({ range, live }: Required<View>): string {
+  return `?range=${range}${live ? "" : "&live=off"}`;
+}
+
+function notices({ status, paused, damaged, nowMs }: Overview, isStale: boolean): Html {
+  const notice = (tone: Tone, title: string, text: string): Html =>
+    html`<p class="notice ${tone}" role="status"><b>${title}</b> ${text}</p>`;
+  const silence = status
+    ? `No pass has finished for ${span(nowMs - status.finishedAtMs)}.`
+    : "No pass has finished yet.";
+  const pausedNames = paused.cluster ? "the whole cluster" : paused.pools.join(", ");
+  return html`${[
+    isStale && notice("bad", silence, "Check that the reconcile function runs, and read its log."),
+    pausedNames && notice("warn", "Paused:", `${pausedNames}.`),
+    status?.report.healthy === false && notice("bad", "The cluster is unhealthy.", "Too many nodes are not ready."),
+    damaged.length > 0 && notice("warn", "Saved data could not be read:", `${damaged.join(", ")}.`),
+    status?.report.problems.map(({ reason, detail }) => notice("warn", reason, detail)),
+  ]}`;
+}
+
+function sections(overview: Overview, status: Status, view: Required<View>): Html {
+  const { journal, nowMs } = overview;
+  const { report } = status;
+  const bands = bandsOf(status);
+  const ranges = [...RANGES.keys()].map(
+    (range) =>
+      html`<a href="${linkTo({ ...view, range })}" aria-current="${String(range === view.range)}">${range}</a>`,
+  );
+  const plot = chart({ status, bands, journal, nowMs, rangeMs: RANGES.get(view.range) ?? 0 });
+  return html`${figures(overview, report)}
+    ${card("Size over time", plot, html`<nav aria-label="Range">${ranges}</nav>`)}
+    ${poolsCard(report.pools, bands, nowMs)}
+    <div class="columns">
+      <div>${pendingCard(report.pending, nowMs)} ${holdsCard(report.holds, nowMs)} ${keptCard(overview)}</div>
+      <div>${journalCard(overview)}</div>
+    </div>`;
+}
+
+function figures({ counters }: Overview, report: Report): Html {
+  const figure = (title: string, value: string, note: string): Html =>
+    html`<div class="card figure">
+      <h2>${title}</h2>
+      <b>${value}</b><small>${note}</small>
+    </div>`;
+  const pools = ownPools(report);
+  const cost = pools.reduce((sum, pool) => sum + hourlyCost(pool), 0);
+  const coming = pools.reduce((sum, { unfilled }) => sum + unfilled, 0);
+  const stuck = report.pending.reduce((sum, { reason, count }) => sum + (reason === "no-pool-helps" ? count : 0), 0);
+  const { failovers, failoverSeconds } = counters;
+  return html`<div class="figures">
+    ${figure("Nodes ready", whole(report.nodes.ready), `${whole(coming)} to come · ${whole(report.nodes.unready)} unready`)}
+    ${figure("Unschedulable pods", whole(report.unschedulablePods), `${whole(stuck)} that no pool helps`)}
+    ${figure("Cost per hour", money(cost), `${whole(Math.round(cost * HOURS_PER_MONTH))} a month at this size`)}
+    ${figure("Spills", whole(failovers), failovers > 0 ? `${(failoverSeconds / failovers).toFixed(1)} s from failure to next pool` : "None so far")}
+  </div>`;
+}
