@@ -56,13 +56,19 @@ export class Writer {
     const { pool } = reading;
     requireTarget(pool, from);
     if ("offer" in reading) return { target: from };
-    const target = Math.max(pool.instances.filter(isLive).length, floor, reading.record.minNodes);
-    if (target >= from) return { target: from };
+    const live = pool.instances.filter(isLive).length;
+    const failed = idsOf(pool.instances.filter(({ state }) => state === "failed"));
+    const target = Math.min(from, Math.max(live, floor, reading.record.minNodes));
+    if (target === from && (failed.length === 0 || live >= from)) return { target };
     requireAllListed(reading);
-    // Naming the whole surplus leaves OVHcloud nothing to choose. The surplus is never more than the failed nodes.
-    const surplus = Math.max(0, staying(pool).length - target);
-    const failed = pool.instances.filter(({ state }) => state === "failed").slice(0, surplus);
-    await this.#api.resize(reading.record.id, target, idsOf(failed), deadlineMs);
+    if (target === from) {
+      // Nothing can go back, and a failed launch is not known to be tried again by itself.
+      await this.#replace(reading, failed, deadlineMs);
+    } else {
+      // Naming the whole surplus leaves OVHcloud nothing to choose.
+      const surplus = Math.max(0, live + failed.length - target);
+      await this.#api.resize(reading.record.id, target, failed.slice(0, surplus), deadlineMs);
+    }
     return { target };
   }
 
@@ -80,16 +86,12 @@ export class Writer {
     if (pool.shrinkBarred) throw conflict(pool, `cannot lose a node now. ${pool.shrinkBarred.detail}`);
     if (members.length !== from) throw conflict(pool, `has ${members.length} nodes for a target of ${from}`);
     requireAllListed(reading);
-    const target = replace ? from : from - removed.length;
+    if (replace) return { target: from, removed: await this.#replace(reading, removed, deadlineMs) };
+    const target = from - removed.length;
     const { record } = reading;
     if (target < record.minNodes) throw conflict(pool, `must keep ${record.minNodes} nodes`);
     await this.#api.resize(record.id, target, removed, deadlineMs);
-    if (!replace) return { target, removed };
-    try {
-      return { target, removed: await this.#seeReplaced(reading, removed, deadlineMs) };
-    } catch (error) {
-      throw new ProviderError("outcome-unknown", `Replacing nodes of pool ${pool.name}: ${messageOf(error)}`);
-    }
+    return { target, removed };
   }
 
   async deletePool(id: string, deadlineMs: number): Promise<void> {
@@ -115,6 +117,14 @@ export class Writer {
       // An earlier create went through, and the list does not show it yet.
       const taken = error instanceof Refusal && error.failure.kind === "rejected" && /already/i.test(error.message);
       throw taken ? conflict(offer, "exists already") : error;
+    });
+  }
+
+  async #replace(existing: Existing, ids: string[], deadlineMs: number): Promise<string[]> {
+    const { pool, record } = existing;
+    await this.#api.resize(record.id, pool.target, ids, deadlineMs);
+    return this.#seeReplaced(existing, ids, deadlineMs).catch((error: unknown) => {
+      throw new ProviderError("outcome-unknown", `Replacing nodes of pool ${pool.name}: ${messageOf(error)}`);
     });
   }
 

@@ -164,3 +164,18 @@ test.each(["lowers", "replaced"] as const)(
     expect(bench.lostNodes()).toEqual([{ node: victim!.nodeName, named: true }]);
   },
 );
+
+test.each(["replaced", "ignored"] as const)(
+  "at the floor, a give-back makes a failed launch anew where names without a shrink are %s",
+  async (removeWithoutShrink) => {
+    const { bench } = aBench({ removeWithoutShrink });
+    const pool = bench.addPool({ name: "web", size: 1 }, { stock: 1 });
+    await bench.growUntilFailure(pool, 1, 2);
+    pool.behaviour.stock = Infinity;
+
+    await bench.giveBackAll(pool, 2);
+
+    expect(bench.working(pool)).toHaveLength(2);
+    expect(bench.lostNodes()).toEqual([]);
+  },
+);
