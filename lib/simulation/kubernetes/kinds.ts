@@ -35,6 +35,9 @@ export const BUILT_IN_KINDS: readonly Kind[] = [
   builtIn("policy", "PodDisruptionBudget", "poddisruptionbudgets", true),
   builtIn("storage.k8s.io", "StorageClass", "storageclasses", false),
   builtIn("storage.k8s.io", "CSINode", "csinodes", false),
+  builtIn("storage.k8s.io", "CSIDriver", "csidrivers", false),
+  builtIn("storage.k8s.io", "CSIStorageCapacity", "csistoragecapacities", true),
+  builtIn("storage.k8s.io", "VolumeAttachment", "volumeattachments", false),
   builtIn("coordination.k8s.io", "Lease", "leases", true),
 ];
 

@@ -1,0 +1,153 @@
+import type { Node } from "kubernetes-types/core/v1.d.ts";
+import { matchesPool } from "../../config/match.ts";
+import type { Config } from "../../config/schema.ts";
+import { SECOND_MS } from "../../model/duration.ts";
+import { DRAIN_TAINT } from "../../model/node.ts";
+import type { CloudEvent, SimulatedPool } from "../cloud.ts";
+import type { SimulatedCluster } from "../kubernetes/cluster.ts";
+import { isReady } from "../kubernetes/eviction.ts";
+import { isSame, type Stored } from "../kubernetes/object.ts";
+import type { Change } from "../kubernetes/store.ts";
+
+/** How old the view behind a write may fairly be: slow reads, planning, and the lease. */
+export const RECENT_MS = 45 * SECOND_MS;
+/** An order's timeout runs from its saved intent, a little before the cloud hears of it. */
+const TIMEOUT_SLACK_MS = 15 * SECOND_MS;
+
+export interface Scene {
+  readonly cluster: SimulatedCluster;
+  readonly pools: readonly SimulatedPool[];
+  readonly config: Config;
+  /** The pools that the scenario did not give to Spillway. */
+  readonly foreign: ReadonlySet<SimulatedPool>;
+}
+
+/** A stretch of time in which a pool's target is above its nodes. */
+interface Shortfall {
+  sinceMs: number;
+  /** A launch failed, a node was lost, or someone else resized the pool. */
+  troubled: boolean;
+}
+
+/** What really happened to pools and nodes, and when. Nothing here comes from Spillway's state. */
+export class Ledger {
+  readonly scene: Scene;
+  readonly events: (CloudEvent & { atMs: number })[] = [];
+  readonly #shortfalls = new Map<SimulatedPool, Shortfall>();
+  readonly #doubtedAtMs = new Map<SimulatedPool, number>();
+  readonly #nodes = new Map<string, { arrivedAtMs: number; changedAtMs: number }>();
+
+  constructor(scene: Scene) {
+    this.scene = scene;
+    scene.cluster.on<Node>("Node", (change) => this.#onNode(change));
+  }
+
+  isRecent(atMs = -Infinity): boolean {
+    return this.scene.cluster.clock.now() - atMs <= RECENT_MS;
+  }
+
+  /** What the scenario allows, by its spec and its config. */
+  terms(pool: SimulatedPool): { min: number; max: number; timeoutMs: number } {
+    const { pools, scaleUp } = this.scene.config;
+    const entries = pools.filter(({ match }) => matchesPool(match, { id: pool.id, name: pool.spec.name }));
+    const first = (key: "min" | "max" | "provisionTimeout" | "startupTimeout"): number | undefined =>
+      entries.find((entry) => entry[key] !== undefined)?.[key];
+    return {
+      min: Math.max(first("min") ?? 0, pool.spec.min ?? 0),
+      max: Math.min(first("max") ?? Infinity, pool.spec.max ?? Infinity),
+      timeoutMs: Math.min(
+        first("provisionTimeout") ?? scaleUp.provisionTimeout,
+        first("startupTimeout") ?? scaleUp.startupTimeout,
+      ),
+    };
+  }
+
+  poolOf(nodeName: string): SimulatedPool | undefined {
+    return this.scene.pools.find(({ machines }) => machines.some((machine) => machine.nodeName === nodeName));
+  }
+
+  /** Its nodes that have finished starting and that the cloud is not removing. */
+  arrived(pool: SimulatedPool): Stored<Node>[] {
+    return pool.machines.flatMap(({ state, nodeName }) =>
+      state !== "leaving" && this.#nodes.has(nodeName) ? (this.scene.cluster.get<Node>("Node", nodeName) ?? []) : [],
+    );
+  }
+
+  /** Whether every fair view shows it as having finished starting. */
+  isEstablished({ metadata }: Stored<Node>): boolean {
+    return !this.isRecent(this.#nodes.get(metadata.name)?.arrivedAtMs ?? Infinity);
+  }
+
+  /** Whether every fair view since it arrived shows it open to pods. */
+  isSteady(node: Stored<Node>): boolean {
+    const isOpen = isReady(node) && !node.spec?.unschedulable && !isDraining(node);
+    return isOpen && !this.isRecent(this.#nodes.get(node.metadata.name)?.changedAtMs);
+  }
+
+  /** Whether what it was asked for has to be counted on: nothing failed, timed out or was changed by others lately. */
+  isTrusted(pool: SimulatedPool): boolean {
+    return !this.scene.foreign.has(pool) && !this.isRecent(this.#doubtedAtMs.get(pool)) && !this.#isDoubtful(pool);
+  }
+
+  /** Whether a launch failed or time ran out, now or lately. */
+  hasFailed(pool: SimulatedPool): boolean {
+    const sinceMs = (this.#shortfalls.get(pool)?.sinceMs ?? this.scene.cluster.clock.now()) - RECENT_MS;
+    const failed = this.events.some((one) => one.pool === pool && one.kind === "launch-failed" && one.atMs >= sinceMs);
+    return failed || this.#isOverdue(pool);
+  }
+
+  /** By how much people changed its target lately. */
+  recentHandResizes(pool: SimulatedPool): number[] {
+    return this.events.flatMap((event) =>
+      event.pool === pool && event.kind === "resized" && event.by === "person" && this.isRecent(event.atMs)
+        ? event.to - event.from
+        : [],
+    );
+  }
+
+  record(event: CloudEvent): void {
+    this.events.push({ ...event, atMs: this.scene.cluster.clock.now() });
+    const isTrouble = event.kind === "launch-failed" || ("by" in event && event.by !== "api");
+    this.#review(event.pool, event.kind === "resized" ? event.to : event.pool.target, isTrouble);
+  }
+
+  #onNode({ type, object, previous }: Change<Node>): void {
+    const { cluster } = this.scene;
+    const { name } = object.metadata;
+    const times = this.#nodes.get(name);
+    if (type !== "DELETED" && times) {
+      if (!isSame(object.spec, previous?.spec)) times.changedAtMs = cluster.clock.now();
+      return;
+    }
+    if (type === "DELETED") this.#nodes.delete(name);
+    else if (!isReady(object) || cluster.kubelets.isStarting(name)) return;
+    else {
+      const arrivedAtMs = type === "ADDED" ? Date.parse(object.metadata.creationTimestamp) : cluster.clock.now();
+      this.#nodes.set(name, { arrivedAtMs, changedAtMs: -Infinity });
+    }
+    const pool = this.poolOf(name);
+    const isLost = type === "DELETED" && !isDraining(object);
+    if (pool) this.#review(pool, pool.target, isLost);
+  }
+
+  #review(pool: SimulatedPool, target: number, isTrouble: boolean): void {
+    const nowMs = this.scene.cluster.clock.now();
+    if (isTrouble || this.#isDoubtful(pool)) this.#doubtedAtMs.set(pool, nowMs);
+    if (target <= this.arrived(pool).length) return void this.#shortfalls.delete(pool);
+    const { sinceMs = nowMs, troubled = false } = this.#shortfalls.get(pool) ?? {};
+    this.#shortfalls.set(pool, { sinceMs, troubled: troubled || isTrouble });
+  }
+
+  #isDoubtful(pool: SimulatedPool): boolean {
+    return this.#shortfalls.get(pool)?.troubled === true || this.#isOverdue(pool);
+  }
+
+  #isOverdue(pool: SimulatedPool): boolean {
+    const ageMs = this.scene.cluster.clock.now() - (this.#shortfalls.get(pool)?.sinceMs ?? Infinity);
+    return ageMs > 0 && ageMs >= this.terms(pool).timeoutMs - TIMEOUT_SLACK_MS;
+  }
+}
+
+export function isDraining(node: Node): boolean {
+  return node.spec?.taints?.some(({ key }) => key === DRAIN_TAINT) ?? false;
+}

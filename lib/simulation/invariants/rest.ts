@@ -1,0 +1,50 @@
+import type { Node } from "kubernetes-types/core/v1.d.ts";
+import { podName } from "../../model/pod.ts";
+import type { SimulatedPool } from "../cloud.ts";
+import { findPassedLimit } from "./buying.ts";
+import { isDraining, type Ledger } from "./ledger.ts";
+import { isCertainOfRoom, nextNodeOf, roomOn } from "./room.ts";
+
+/** Invariant 6: what keeps the world from being at rest. */
+export function findUnrest(ledger: Ledger): string[] {
+  const { cluster, config, pools, foreign } = ledger.scene;
+  const ours = pools.filter((pool) => !foreign.has(pool));
+  const offered = ours
+    .filter((pool) => canGrow(pool, ledger))
+    .map((pool) => roomOn(nextNodeOf(pool, ledger), [], ledger));
+  const stranded = cluster.models.podsOn("").filter((pod) => {
+    const isOwed = !pod.gated && pod.role === "workload" && pod.shape.priority >= config.scaleUp.expendablePriority;
+    return isOwed && isCertainOfRoom(pod, [pod], offered);
+  });
+  // A pool is held at its minimum even while its cloud has nothing to give.
+  const unfilled = ours.filter((pool) => pool.target > Math.max(ledger.arrived(pool).length, excused(pool, ledger)));
+  return [
+    ...stranded.map((pod) => `pod ${podName(pod)} waits, though a pool could give it a node`),
+    ...unfilled.map(
+      (pool) => `${pool.spec.name} has a target of ${pool.target} and ${ledger.arrived(pool).length} nodes`,
+    ),
+    ...ours
+      .filter((pool) => pool.target < ledger.terms(pool).min && canGrow(pool, ledger))
+      .map((pool) => `${pool.spec.name} is below its minimum`),
+    ...cluster
+      .list<Node>("Node")
+      .filter(isDraining)
+      .map(({ metadata }) => `node ${metadata.name} still has our taint`),
+  ];
+}
+
+function excused(pool: SimulatedPool, ledger: Ledger): number {
+  const { min } = ledger.terms(pool);
+  return delivers(pool, min) ? 0 : min;
+}
+
+function delivers({ behaviour: { stock, quota, registers } }: SimulatedPool, size: number): boolean {
+  return registers && size <= Math.min(stock, quota);
+}
+
+function canGrow(pool: SimulatedPool, ledger: Ledger): boolean {
+  const to = pool.target + 1;
+  return (
+    to <= ledger.terms(pool).max && delivers(pool, to) && !findPassedLimit({ pool, from: pool.target, to }, ledger)
+  );
+}
