@@ -78,7 +78,7 @@ class Functions {
     this.queue = new EmbeddedQueue(platform.clock, async (name, wakes) => {
       try {
         const cluster = this.#clusters.get(name);
-        if (!cluster) throw new Error("no config has this cluster's name");
+        if (!cluster) throw new Error("this process has no cluster of that name");
         await reconcile(cluster, this.queue, wakes, platform.clock.now() + limitMs);
       } catch (error) {
         this.#report("reconcile", name, error);

@@ -20,13 +20,20 @@ export interface HttpServer {
   close(): Promise<void>;
 }
 
-export async function serve(
+export function serve(
   clusters: Cluster[],
   platform: Platform,
   queue: Queue,
+  options: HttpOptions,
+): Promise<HttpServer> {
+  return serveFetch(createApp(clusters, platform, queue).fetch, options);
+}
+
+export async function serveFetch(
+  fetch: (request: Request) => Response | Promise<Response>,
   { port, host = "127.0.0.1" }: HttpOptions,
 ): Promise<HttpServer> {
-  const listener = getRequestListener(createApp(clusters, platform, queue).fetch, { overrideGlobalObjects: false });
+  const listener = getRequestListener(fetch, { overrideGlobalObjects: false });
   const server = createServer((request, response) => void listener(request, response));
   try {
     await once(server.listen(port, host), "listening");

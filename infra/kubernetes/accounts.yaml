@@ -100,7 +100,7 @@ subjects:
   - { kind: ServiceAccount, name: reconcile, namespace: spillway }
   - { kind: ServiceAccount, name: run, namespace: spillway }
 ---
-# What wakes Spillway.
+# What wakes Spillway. `run --dry-run` watches too.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: { name: spillway-listen }
@@ -119,6 +119,7 @@ roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: spillwa
 subjects:
   - { kind: ServiceAccount, name: listen, namespace: spillway }
   - { kind: ServiceAccount, name: run, namespace: spillway }
+  - { kind: ServiceAccount, name: plan, namespace: spillway }
 ---
 # Saved state.
 apiVersion: rbac.authorization.k8s.io/v1
