@@ -55,7 +55,10 @@ export async function listHolds(options: CommonOptions, shell: Shell): Promise<n
     page.table(
       ["key", "source", "asks", "ends", "state"],
       holds.map((hold) => [
-        ...[hold.key, hold.source, describe(hold), relative(hold.expiresAtMs, access.kube.now())],
+        hold.key,
+        hold.source,
+        describe(hold),
+        relative(hold.expiresAtMs, access.kube.now()),
         hold.inForce ? { text: "in force", tone: "green" } : { text: "above its source's caps", tone: "yellow" },
       ]),
     );

@@ -30,7 +30,13 @@ export function showReport(page: Page, report: Report, nowMs: number): void {
   page.table(
     ["pool", "target", "ready", "unfilled", "min", "max", "priority", "price/h", "state"],
     report.pools.map((pool) => [
-      ...[pool.name, pool.target, pool.ready, pool.unfilled, pool.min, pool.max, pool.priority],
+      pool.name,
+      pool.target,
+      pool.ready,
+      pool.unfilled,
+      pool.min,
+      pool.max,
+      pool.priority,
       pool.pricePerHour.toFixed(3),
       stateOf(pool, nowMs),
     ]),
@@ -42,7 +48,10 @@ export function showReport(page: Page, report: Report, nowMs: number): void {
   page.table(
     ["hold", "source", "asks", "unmet", "ends"],
     report.holds.map(({ key, source, asks, unmet, expiresAtMs }) => [
-      ...[key, source, asks, unmet],
+      key,
+      source,
+      asks,
+      unmet,
       expiresAtMs && relative(expiresAtMs, nowMs),
     ]),
   );

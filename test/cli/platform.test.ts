@@ -12,8 +12,7 @@ async function serving(handle) {
   onTestFinished(() => server.close().closeAllConnections());
   const platform = nodePlatform({ env: {} });
   const url = `http://127.0.0.1:${server.address().port}`;
-  return (method = "GET", body = undefined, ms = 20_000) =>
-    send(platform, url, { method, headers: {}, body }, Date.now() + ms);
+  return (method = "GET", body?, ms = 20_000) => send(platform, url, { method, headers: {}, body }, Date.now() + ms);
 }
 
 describe("fetch", () => {

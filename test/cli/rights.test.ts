@@ -22,5 +22,5 @@ test("doctor checks exactly the rights that infra/kubernetes grants", () => {
   const checked = neededRights("spillway").flatMap(({ verbs, resource, namespace, name }) =>
     verbs.map((verb) => spell(verb, resource, namespace, name)),
   );
-  expect(checked.toSorted()).toEqual([...granted].toSorted());
+  expect(new Set(checked)).toEqual(granted);
 });

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { InputError } from "../../lib/config/error.ts";
 import { configJsonSchema, parseConfig } from "../../lib/config/load.ts";
 
-const parse = (text, env = {}, role = undefined) => parseConfig(text, { file: "c.yaml", env, role });
+const parse = (text, env = {}, role?) => parseConfig(text, { file: "c.yaml", env, role });
 
 function refusal(text, env = {}) {
   try {

@@ -8,7 +8,7 @@ import { respond, simulatedFetch, simulatedPlatform } from "../../lib/simulation
 const MAPS = "/api/v1/namespaces/default/configmaps";
 
 /** `interfere` may answer a request in the API server's place. */
-function setUp(interfere = () => undefined, tokenFor = (_renew, api) => api.token) {
+function setUp(interfere: any = () => undefined, tokenFor = (_renew, api) => api.token) {
   const clock = new VirtualClock();
   const api = new KubernetesApi(clock);
   for (const name of ["a", "b", "c", "d", "e"])

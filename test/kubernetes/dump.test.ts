@@ -38,7 +38,7 @@ async function open(text, pieceLength = 65_536) {
   return { dump, kube, list: (path, query = {}) => kube.list(path, query, (item) => item, Infinity) };
 }
 
-async function contents(text, pieceLength = undefined) {
+async function contents(text, pieceLength?) {
   const { list } = await open(text, pieceLength);
   return [...(await list("/api/v1/pods")), ...(await list("/api/v1/nodes"))];
 }

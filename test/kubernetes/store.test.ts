@@ -6,7 +6,7 @@ import { VirtualClock } from "../../lib/simulation/clock.ts";
 import { KubernetesApi } from "../../lib/simulation/kubernetes/api.ts";
 import { simulatedFetch, simulatedPlatform } from "../../lib/simulation/network.ts";
 
-async function setUp(data = undefined) {
+async function setUp(data?) {
   const clock = new VirtualClock();
   const api = new KubernetesApi(clock);
   if (data) api.create({ kind: "ConfigMap", metadata: { name: "saved", namespace: "default" }, data });

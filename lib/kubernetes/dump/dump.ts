@@ -49,20 +49,15 @@ export class Dump {
     const id = `${apiVersion}/${pluralOf(kind)}`;
     const collection = this.collections.get(id) ?? { apiVersion, kind, plural: pluralOf(kind), objects: new Map() };
     this.collections.set(id, collection);
-    // Parsed anew, since a parser's strings are slices that would keep the whole file's text alive.
-    const [name, stored]: [string, Omit<Stored, "json">] = structuredClone([
-      key,
-      {
-        labels: metadata.labels ?? {},
-        fields: {
-          "metadata.name": metadata.name,
-          "metadata.namespace": metadata.namespace ?? "",
-          "spec.nodeName": spec?.nodeName ?? "",
-          "status.phase": status?.phase ?? "",
-        },
-      },
-    ]);
-    collection.objects.set(name, { ...stored, json: JSON.stringify(object) });
+    const fields = {
+      "metadata.name": metadata.name,
+      "metadata.namespace": metadata.namespace ?? "",
+      "spec.nodeName": spec?.nodeName ?? "",
+      "status.phase": status?.phase ?? "",
+    };
+    // Copied, since a parser's strings are slices that would keep the whole file's text alive.
+    const [ownKey, ownFields, labels] = JSON.parse(JSON.stringify([key, fields, metadata.labels ?? {}]));
+    collection.objects.set(ownKey, { fields: ownFields, labels, json: JSON.stringify(object) });
 
     const conditions = Array.isArray(status?.conditions) ? status.conditions : [];
     const times = conditions.flatMap((condition) => [condition?.lastTransitionTime, condition?.lastHeartbeatTime]);

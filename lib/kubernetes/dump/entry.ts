@@ -31,7 +31,7 @@ export const UNUSED_SECTIONS: ReadonlySet<string> = new Set([
   "lifecycle",
   "securityContext",
   "volumeMounts",
-  "sources",
+  "projected",
   "lastState",
   "state",
   "hostIPs",

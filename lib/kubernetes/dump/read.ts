@@ -56,7 +56,8 @@ function trim(object: unknown, place: Place): unknown {
     if (depth > DEEPEST_NESTING) throw errorAt(place, TOO_DEEP);
     if (Array.isArray(value)) return value.map((item) => copy(item, depth + 1));
     const kept: Record<string, unknown> = {};
-    for (const [key, item] of Object.entries(value)) {
+    for (const key in value) {
+      const item: unknown = value[key as keyof object];
       const isUnused = typeof item === "object" ? item === null || UNUSED_SECTIONS.has(key) : key === LAST_APPLIED;
       if (!isUnused && key !== "__proto__") kept[key] = copy(item, depth + 1);
     }
