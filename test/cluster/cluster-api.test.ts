@@ -8,8 +8,7 @@ import { valueOf } from "../providers/bench.ts";
 import { type ClusterApiStandIn, startClusterApi, type StandInPool } from "./cluster-api.ts";
 import { type ControlPlane, startControlPlane } from "./control-plane.ts";
 
-const manual = readFileSync(new URL("../../docs/cluster-api.md", import.meta.url), "utf8");
-const DOCUMENTED_RIGHTS = /```yaml\n(apiVersion: rbac[^`]+)```/.exec(manual)![1]!;
+const ROLES = readFileSync(new URL("../../infra/kubernetes/cluster-api.yaml", import.meta.url), "utf8");
 
 const soon = () => Date.now() + 30_000;
 const states = ({ machines }: StandInPool) => machines.map(({ state }) => state).join();
@@ -20,7 +19,7 @@ describe.each(["v1beta1", "v1beta2"] as const)("on a real API server with Cluste
   let kubeconfig: string;
   let provider: Provider;
 
-  /** It has only the rights that the manual lists. */
+  /** It has only the rights of the shipped Roles. */
   function aProvider(platform: Platform = nodePlatform({})) {
     const config = { type: "cluster-api" as const, namespace: "default", management: { kubeconfig } };
     return createClusterApiProvider(config, {
@@ -36,17 +35,20 @@ describe.each(["v1beta1", "v1beta2"] as const)("on a real API server with Cluste
     plane = await startControlPlane({ scheduler: false, kubelets: false });
     clusterApi = await startClusterApi(plane, version);
     await plane.create({ apiVersion: "v1", kind: "Namespace", metadata: { name: "spillway" } });
-    const metadata = { name: "spillway-reconcile", namespace: "spillway" };
+    const metadata = { name: "reconcile", namespace: "spillway" };
     await plane.create({ apiVersion: "v1", kind: "ServiceAccount", metadata });
-    await plane.apply(DOCUMENTED_RIGHTS);
+    await plane.apply(ROLES);
     kubeconfig = await plane.kubeconfigFor(metadata.namespace, metadata.name);
     provider = aProvider();
     await plane.until("the rights to take effect", async () => (await provider.listPools(soon())).ok);
   });
 
   afterAll(async () => {
-    await clusterApi?.stop().finally(() => plane.stop());
-    await plane?.stop();
+    try {
+      await clusterApi?.stop();
+    } finally {
+      await plane?.stop();
+    }
   });
 
   test.each(["MachineDeployment", "MachineSet", "MachinePool"] as const)(
@@ -109,7 +111,7 @@ describe.each(["v1beta1", "v1beta2"] as const)("on a real API server with Cluste
     expect(machine.metadata.annotations ?? {}).toEqual({});
   });
 
-  test("the documented rights pass the diagnosis", async () => {
+  test("the shipped Roles pass the diagnosis", async () => {
     await clusterApi.addPool({ name: "checked", cpu: 4, memoryGi: 16 });
 
     const findings = await provider.diagnose(soon());

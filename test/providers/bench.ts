@@ -1,4 +1,3 @@
-import { expect } from "vitest";
 import { KubeClient } from "../../lib/kubernetes/client.ts";
 import { MINUTE_MS } from "../../lib/model/duration.ts";
 import type { Failure, Instance, Pool } from "../../lib/model/pool.ts";
@@ -115,7 +114,7 @@ export class Bench<Tested extends Subject = Subject> {
   async call<Value>(work: (provider: Provider, deadlineMs: number) => Promise<Value>): Promise<Value> {
     const deadlineMs = this.site.clock.now() + CALL_MS;
     const value = await this.site.clock.finish(work(this.provider, deadlineMs));
-    expect(this.site.clock.now()).toBeLessThanOrEqual(deadlineMs);
+    if (this.site.clock.now() > deadlineMs) throw new Error("The provider answered after its deadline");
     return value;
   }
 
@@ -167,7 +166,7 @@ export class Bench<Tested extends Subject = Subject> {
       );
       left = left.filter((id) => !removed.includes(id));
     }
-    expect(left).toEqual([]);
+    if (left.length > 0) throw new Error(`The provider never removed ${left.join(", ")}`);
     await this.settle();
   }
 

@@ -56,7 +56,7 @@ export function checkRights(api: Api, pools: readonly Pool[], deadlineMs: number
         check,
         ok: false,
         detail: `refused in namespace ${api.namespace}`,
-        fix: "Grant the Role in docs/cluster-api.md",
+        fix: "Apply infra/kubernetes/cluster-api.yaml in that namespace",
       };
     }),
   );

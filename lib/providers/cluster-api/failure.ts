@@ -25,7 +25,8 @@ export function apiFailure(error: unknown): Failure {
   if (!(error instanceof KubeError) || error.status >= 500) return failureOf(error);
   const { status, message } = error;
   if (status === 401) return { kind: "denied", message: `${message}. Renew the management cluster's credentials.` };
-  if (status === 403) return { kind: "denied", message: `${message}. Grant the Role in docs/cluster-api.md.` };
+  if (status === 403)
+    return { kind: "denied", message: `${message}. Apply infra/kubernetes/cluster-api.yaml in that namespace.` };
   if (status === 429) return { kind: "throttled", message };
   return { kind: status === 404 || status === 409 ? "conflict" : "rejected", message };
 }

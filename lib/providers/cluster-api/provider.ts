@@ -61,7 +61,7 @@ export function createClusterApiProvider(config: ClusterApiConfig, context: Prov
 
     readPool: (id, deadlineMs) =>
       attempt(async () => {
-        const group = await reader.group(id, deadlineMs);
+        const group = await reader.poll(id, deadlineMs);
         return group && describe(group, deadlineMs);
       }),
 

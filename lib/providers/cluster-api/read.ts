@@ -21,6 +21,8 @@ import { type Group, type Head, idOf, targetOf } from "./pool.ts";
 export class GroupReader {
   readonly #management: Management;
   readonly #clusterName?: string;
+  /** The polls asked for in this turn of the event loop. */
+  #batch?: { deadlinesMs: number[]; groups: Promise<Group[]> };
 
   constructor(management: Management, config: ClusterApiConfig) {
     this.#management = management;
@@ -51,6 +53,23 @@ export class GroupReader {
     this.#checkCluster(api, heads, clusters);
     const groups = heads.filter((head) => this.#isPool(head)).map((head) => toGroup(head, sets, machines));
     return { groups, unreadable };
+  }
+
+  /**
+   * Like `group`, but polls that start together share one listing. To filter by label, an API server may decode every
+   * Machine of the namespace, so ten filtered lists cost it ten times as much as one whole list.
+   */
+  async poll(id: string, deadlineMs: number): Promise<Group | undefined> {
+    const deadlinesMs: number[] = [];
+    this.#batch ??= {
+      deadlinesMs,
+      groups: Promise.resolve().then(async () => {
+        this.#batch = undefined;
+        return deadlinesMs.length > 1 ? (await this.all(Math.min(...deadlinesMs))).groups : [];
+      }),
+    };
+    this.#batch.deadlinesMs.push(deadlineMs);
+    return (await this.#batch.groups).find((group) => idOf(group) === id) ?? this.group(id, deadlineMs);
   }
 
   /** Undefined when there is no such pool. */

@@ -129,6 +129,22 @@ test("no right to list MachinePools leaves the other pools working", async () =>
   expect(await list()).toMatchObject({ pools: [{ name: "web" }], unreadable: [{ failure: { kind: "denied" } }] });
 });
 
+test("pools that are polled together share one list of Machines, and read the same as alone", async () => {
+  const { bench, api, pool } = withPool(2);
+  const [batch, gone] = [bench.addPool({ name: "batch", size: 1 }), bench.addPool({ name: "gone" })];
+  gone.deleteByHand();
+  const alone = [await bench.read(pool), await bench.read(batch), undefined];
+  let lists = 0;
+  api.allows = ({ resource }) => resource !== "machines" || ++lists > 0;
+
+  const together = await bench.call((provider, deadlineMs) =>
+    Promise.all([pool, batch, gone].map(({ id }) => provider.readPool(id, deadlineMs))),
+  );
+
+  expect(together.map(valueOf)).toEqual(alone);
+  expect(lists).toBe(1);
+});
+
 test("Machines are read across pages", async () => {
   const { api, list } = withPool(7);
   api.largestPage = 2;

@@ -103,13 +103,19 @@ test.each([
 test("the definition changes with what new nodes are made from, and with nothing else", async () => {
   const { bench, pool, patch, annotate } = withPool(1);
   const seen = new Set([(await bench.read(pool)).definition]);
-  const changes = async (_: unknown) => seen.size < seen.add((await bench.read(pool)).definition).size;
+  const isNew = async () => seen.size < seen.add((await bench.read(pool)).definition).size;
   const machineSpec = (spec: object) => patch({ spec: { template: { spec } } });
 
-  expect(await changes(patch({ spec: { replicas: 3 } }))).toBe(false);
-  expect(await changes(annotate({ "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size": "7" }))).toBe(false);
-  expect(await changes(machineSpec({ nodeDrainTimeout: "5m" }))).toBe(false);
-  expect(await changes(machineSpec({ infrastructureRef: { name: "larger" } }))).toBe(true);
-  expect(await changes(machineSpec({ version: "v1.35.0" }))).toBe(true);
-  expect(await changes(annotate(capacity({ labels: "team=ml" })))).toBe(true);
+  patch({ spec: { replicas: 3 } });
+  expect(await isNew()).toBe(false);
+  annotate({ "cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-size": "7" });
+  expect(await isNew()).toBe(false);
+  machineSpec({ nodeDrainTimeout: "5m" });
+  expect(await isNew()).toBe(false);
+  machineSpec({ infrastructureRef: { name: "larger" } });
+  expect(await isNew()).toBe(true);
+  machineSpec({ version: "v1.35.0" });
+  expect(await isNew()).toBe(true);
+  annotate(capacity({ labels: "team=ml" }));
+  expect(await isNew()).toBe(true);
 });
