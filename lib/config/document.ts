@@ -35,6 +35,14 @@ const SYNTAX_PROBLEMS: Partial<Record<ErrorCode, string>> = {
   TAG_RESOLVE_FAILED: `a value that starts with "!" is read as a tag; ${QUOTE_IT}`,
 };
 
+/** Signs on the faulty line that say more than the parser can. */
+const TELLTALES: [RegExp, string][] = [
+  [/(^\s*|: +|- +)[[{].*[^"']\$\{/, `inside brackets, \${NAME} needs quotes; ${QUOTE_IT}`],
+  [/\u00a0/, "the line holds a no-break space, as text copied from a web page does; type a plain space"],
+  [/^```/, "this is a Markdown fence; remove it, and the one at the end"],
+  [/^\s*\/[/*]/, 'comments start with "#"; change or remove this one'],
+];
+
 /** A small YAML or JSON file that remembers on which line each key is. */
 export class SourceDocument {
   readonly #file: string;
@@ -130,9 +138,14 @@ export class SourceDocument {
     const fault = errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
     if (!fault) return;
     const [offset] = fault.pos;
-    const problem = source.startsWith("${", offset - 1)
-      ? `inside brackets, \${NAME} needs quotes; ${QUOTE_IT}`
-      : (SYNTAX_PROBLEMS[fault.code] ?? "something is out of place; check the indentation, quotes and brackets");
+    const line = source
+      .slice(this.#lines.lineStarts[this.#lines.linePos(offset).line - 1])
+      .split("\n", 1)
+      .join();
+    const problem =
+      TELLTALES.find(([sign]) => sign.test(line))?.[1] ??
+      SYNTAX_PROBLEMS[fault.code] ??
+      "something is out of place; check the indentation, quotes and brackets";
     throw this.#errorAtOffset(offset, `not valid YAML or JSON: ${problem}`);
   }
 

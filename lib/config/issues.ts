@@ -47,7 +47,7 @@ function likeliestBranch(issue: Issue): Issue[] {
 }
 
 function describe(issue: Issue): string {
-  if (issue.code === "invalid_value") return `expected one of ${issue.values.map(String).join(", ")}`;
+  if (issue.code === "invalid_value") return `expected one of ${issue.values.map(String).filter(Boolean).join(", ")}`;
   if (issue.code === "invalid_union" && "options" in issue && Array.isArray(issue.options)) {
     return `expected one of ${issue.options.filter(Boolean).join(", ")}`;
   }

@@ -118,6 +118,9 @@ describe("a bad config gets one message with its place, cause and fix", () => {
     ["limits:\n\tnodes: 1", /:2: .*use spaces/],
     ["pools:\n  - match: *-gpu", /:2: .*alias; put the value in quotes/],
     ["listen: true\n---\nlisten: false", /:3: a second document starts here/],
+    ["limits:\n  nodes:\u00a01\n  cpu: 2", /:2: .*no-break space/],
+    ["```yaml\nlisten: true\n```", /:1: .*Markdown fence/],
+    ['// mine\n{ "listen": true }', /:1: .*comments start with "#"/],
     ["# nothing", /^c.yaml: it holds no settings/],
     ["- a", /:1: expected a section/],
   ])("%j", (text, message) => {

@@ -160,6 +160,13 @@ describe("a bad dump is refused with its place", () => {
       "d:1: Pod shop/a: spec.containers: it has no value",
     ],
     ["an object with no name", yaml(list([{ ...node, metadata: {} }])), "d:3: Node: metadata.name: it has no value"],
+    ["a misspelt kind", yaml({ ...node, kind: "NODE" }), "kind: expected a kind as Kubernetes spells it"],
+    [
+      "a misspelt effect",
+      yaml(pod("a", { tolerations: [{ effect: "noschedule" }] })),
+      "effect: expected one of NoSchedule",
+    ],
+    ["tabs", yaml(list([node])).replaceAll("  ", "\t"), "d:4: the line is indented with a tab"],
     ["kubectl's table", "NAME READY\nweb 1/1\n", "d:1: this is not a Kubernetes object"],
     ["broken YAML", yaml(list([node, node])).replace(/n1\nkind/, "n1\n     a: b\nkind"), "d:11: not valid YAML"],
     ["broken JSON", json(list([node])).replace('"Node",', '"Node"'), "d:7: not valid JSON"],

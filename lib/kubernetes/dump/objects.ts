@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { flag, integer, labels } from "../../config/values.ts";
+import { flag, integer, labels, text } from "../../config/values.ts";
 import { parseQuantity } from "../../model/quantity.ts";
 
 // Readers trust their input to have passed the API server. A dump may have been edited since, so the parts that they
@@ -7,9 +7,17 @@ import { parseQuantity } from "../../model/quantity.ts";
 
 const section = <Shape extends z.ZodRawShape>(shape: Shape): z.ZodType => z.looseObject(shape).partial();
 const word = z.union([z.string(), z.number().transform(String)], { error: "expected text" });
-const time = z.string().refine((text) => !Number.isNaN(Date.parse(text)), "expected a time like 2027-01-02T10:00:00Z");
+/** Without its zone, a time would mean something else on each machine. */
+const time = z
+  .string()
+  .refine(
+    (value) => /(Z|[+-]\d\d:?\d\d)$/.test(value) && !Number.isNaN(Date.parse(value)),
+    "expected a time like 2027-01-02T10:00:00Z",
+  );
+const effect = z.enum(["NoSchedule", "PreferNoSchedule", "NoExecute"]);
+const operator = z.enum(["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]);
 const quantity = word.refine(
-  (text) => parseQuantity(text, "cpu") !== undefined,
+  (value) => parseQuantity(value, "cpu") !== undefined,
   "expected a quantity like 500m or 16Gi",
 );
 const amounts = z.record(z.string(), quantity);
@@ -20,7 +28,7 @@ const truth = z.union([z.boolean().transform((is) => (is ? "True" : "False")), z
 });
 const conditions = z.array(z.looseObject({ type: z.string(), status: truth, lastTransitionTime: time.optional() }));
 
-const requirements = z.array(z.looseObject({ key: word, operator: z.string(), values: z.array(word).optional() }));
+const requirements = z.array(z.looseObject({ key: word, operator, values: z.array(word).optional() }));
 const selector = section({ matchLabels: labels, matchExpressions: requirements });
 const nodeSelector = z.looseObject({
   nodeSelectorTerms: z.array(section({ matchExpressions: requirements, matchFields: requirements })),
@@ -47,8 +55,16 @@ const podSpec = z
     nodeName: word,
     nodeSelector: labels,
     priority: integer,
+    terminationGracePeriodSeconds: integer,
     hostNetwork: flag,
-    tolerations: z.array(section({ key: word, value: word })),
+    tolerations: z.array(
+      section({
+        key: word,
+        value: word,
+        effect: z.enum([...effect.options, ""]),
+        operator: z.enum(["Equal", "Exists", "Gt", "Lt", ""]),
+      }),
+    ),
     affinity: section({
       nodeAffinity: section({ requiredDuringSchedulingIgnoredDuringExecution: nodeSelector }),
       podAffinity,
@@ -62,7 +78,7 @@ const podSpec = z
 
 const metadata = z
   .looseObject({
-    name: word,
+    name: word.pipe(value),
     namespace: word,
     uid: word,
     labels,
@@ -74,26 +90,41 @@ const metadata = z
   .partial()
   .required({ name: true });
 
-const anyObject = z.looseObject({ apiVersion: z.string(), kind: z.string(), metadata });
+const kind = z
+  .string()
+  .refine(
+    (value): boolean =>
+      /^[A-Z][A-Za-z0-9]*$/.test(value) && (SCHEMAS.has(value) || !LOWER_CASE_KINDS.has(value.toLowerCase())),
+    "expected a kind as Kubernetes spells it, such as Pod or MachineSet",
+  );
+const anyObject = z.looseObject({ apiVersion: z.string(), kind, metadata });
 export type DumpObject = z.output<typeof anyObject>;
+
+const template = z.looseObject({ metadata: section({ labels }).optional(), spec: podSpec });
 
 const withParts = (spec: z.ZodType, status: z.ZodType = section({})): z.ZodType<DumpObject> =>
   anyObject.extend({ spec, status: status.optional() });
 const scalable = withParts(section({ replicas: integer }), section({ replicas: integer }));
 
-const SCHEMAS = new Map<unknown, z.ZodType<DumpObject>>(
+const SCHEMAS = new Map<string, z.ZodType<DumpObject>>(
   Object.entries({
-    Pod: withParts(podSpec, section({ conditions, containerStatuses: z.array(section({ resources })) })),
+    Pod: withParts(
+      podSpec,
+      section({
+        phase: z.enum(["Pending", "Running", "Succeeded", "Failed", "Unknown"]),
+        conditions,
+        containerStatuses: z.array(section({ resources })),
+      }),
+    ),
     Node: withParts(
       section({
         unschedulable: flag,
-        taints: z.array(z.looseObject({ key: word, value: word.optional(), effect: z.string() })),
+        taints: z.array(z.looseObject({ key: word, value: word.optional(), effect })),
       }).optional(),
       section({ capacity: amounts, allocatable: amounts, conditions }),
     ),
-    DaemonSet: withParts(
-      z.looseObject({ template: z.looseObject({ metadata: section({ labels }).optional(), spec: podSpec }) }),
-    ),
+    DaemonSet: withParts(z.looseObject({ template })),
+    PodTemplate: anyObject.extend({ template }),
     PodDisruptionBudget: withParts(section({ selector }), section({ disruptionsAllowed: integer })),
     PersistentVolumeClaim: withParts(section({ resources, selector })),
     PersistentVolume: withParts(section({ capacity: amounts, nodeAffinity: section({ required: nodeSelector }) })),
@@ -105,6 +136,8 @@ const SCHEMAS = new Map<unknown, z.ZodType<DumpObject>>(
   }),
 );
 
-export function schemaFor(kind: unknown): z.ZodType<DumpObject> {
+const LOWER_CASE_KINDS = new Set([...SCHEMAS.keys()].map((name) => name.toLowerCase()));
+
+export function schemaFor(kind: string): z.ZodType<DumpObject> {
   return SCHEMAS.get(kind) ?? anyObject;
 }

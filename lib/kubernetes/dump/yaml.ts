@@ -64,6 +64,8 @@ export class YamlSplitter implements Splitter {
     while (this.#text[this.#scanned + column] === " ") column++;
     const first = this.#text[this.#scanned + column];
     if (first === "\n" || first === "#" || first === "%") return;
+    if (first === "\t" && column === 0)
+      throw errorAt({ file: this.#file, line: this.#line }, "the line is indented with a tab; use spaces");
     const startsItem = first === "-" && /\s/.test(this.#text.charAt(this.#scanned + column + 1));
     if (startsItem && (this.#dashColumn === -1 || (this.#isBlank && !this.#isList))) this.#dashColumn = column;
     if (startsItem && column === this.#dashColumn) this.#flush();
