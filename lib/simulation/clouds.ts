@@ -5,6 +5,8 @@ import type { KubernetesApi } from "./kubernetes/api.ts";
 import { OciCloud } from "./oci/cloud.ts";
 import { OvhCloud } from "./ovhcloud/cloud.ts";
 
+const OCI_ORIGIN = "http://127.0.0.1:9000";
+
 /** Each simulator's options, among them its `SWITCHES`. */
 export interface Switches {
   clusterApi?: ConstructorParameters<typeof ClusterApiCloud>[2];
@@ -36,7 +38,7 @@ export class Clouds {
   }
 
   get oci(): OciCloud {
-    return (this.#oci ??= this.#serve(new OciCloud(this.#site, this.#switches.oci)));
+    return (this.#oci ??= this.#serve(new OciCloud(this.#site, { origin: OCI_ORIGIN, ...this.#switches.oci })));
   }
 
   get ovhcloud(): OvhCloud {
@@ -46,7 +48,7 @@ export class Clouds {
   addPool(kind: PoolKind, spec: PoolSpec, behaviour: Partial<Behaviour>): SimulatedPool {
     if (kind === "cluster-api") return this.clusterApi.addPool(spec, behaviour);
     if (kind === "ovhcloud") return this.ovhcloud.addPool(spec, behaviour);
-    return this.oci.addPool(spec, behaviour, kind);
+    return this.oci.addPool({ ...spec, kind }, behaviour);
   }
 
   /** Takes off the annotations by which a Cluster API pool opts in. */

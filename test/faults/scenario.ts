@@ -1,0 +1,87 @@
+import { POOL_KINDS } from "../../lib/model/pool.ts";
+import { SWITCHES as CLUSTER_API } from "../../lib/simulation/cluster-api/cloud.ts";
+import type { PodOptions } from "../../lib/simulation/kubernetes/manifests.ts";
+import { SWITCHES as OCI } from "../../lib/simulation/oci/cloud.ts";
+import { SWITCHES as OVHCLOUD } from "../../lib/simulation/ovhcloud/cloud.ts";
+import type { PoolOptions, Settings } from "../../lib/simulation/stage.ts";
+import { World } from "../../lib/simulation/world.ts";
+import type { Dice } from "./dice.ts";
+
+const GPU_TAINT = { key: "nvidia.com/gpu", effect: "NoSchedule" };
+
+/** A small cluster with short timers, so that a few minutes hold whole cycles of growing, failing and shrinking. */
+export function buildWorld(seed: number, dice: Dice, note: (text: string) => void): World {
+  const kinds = [dice.pick(POOL_KINDS), dice.pick(POOL_KINDS)].slice(0, dice.between(1, 2));
+  const kind = kinds.includes("oke-node-pool") ? "oke-node-pool" : "oci-instance-pool";
+  const oci = { ...dice.pickEach(OCI), kind, givesUpAfterMs: 150_000 };
+  // Nobody configures pools that they have no right to list.
+  if (kind === "oke-node-pool" && kinds.includes("oci-instance-pool") && oci.missingRight === "other-kind")
+    oci.missingRight = "none";
+  const switches = { clusterApi: dice.pickEach(CLUSTER_API), oci, ovhcloud: dice.pickEach(OVHCLOUD) };
+  const config = pickConfig(dice);
+  note(`switches ${JSON.stringify(switches)}`);
+  note(`config ${JSON.stringify(config)}`);
+  const world = new World({ seed, config, switches });
+  world.wire.latencyMs = dice.pick([4, 10, 60]);
+  world.cluster.largestPage = dice.pick([Infinity, Infinity, 5]);
+
+  for (const name of ["a", "b", "c"].slice(0, dice.between(1, 3))) {
+    const options = { kind: dice.pick(kinds), ...pickPool(dice), ours: name === "a" || dice.chance(0.85) };
+    note(`pool ${name} ${JSON.stringify(options)}`);
+    world.addPool(name, options);
+  }
+  if (dice.chance(0.3)) world.addNode("fixed", { cpu: 2 });
+  if (dice.chance(0.3)) world.addDaemonSet("agent", { cpu: "200m", tolerations: [{ operator: "Exists" }] });
+  for (const name of ["web", "jobs"].slice(0, dice.between(1, 2))) {
+    const options = { replicas: dice.between(0, 4), ...pickPod(dice, world) };
+    const hasBudget = dice.chance(0.3);
+    note(`workload ${name} ${JSON.stringify(options)}${hasBudget ? " with a budget" : ""}`);
+    world.addWorkload(name, options);
+    if (hasBudget) world.addBudget(name, { maxUnavailable: 1 });
+  }
+  return world;
+}
+
+function pickConfig(dice: Dice): Settings {
+  return {
+    listen: dice.chance(0.85),
+    limits: dice.pick([{}, {}, { nodes: dice.between(2, 6) }, { cpu: dice.between(10, 30) }]),
+    scaleUp: { provisionTimeout: "70s", startupTimeout: "70s", initialBackoff: "30s", maxBackoff: "1m" },
+    scaleDown: {
+      enabled: dice.chance(0.85),
+      unneededTime: dice.pick(["30s", "1m"]),
+      unreadyTime: "1m",
+      delayAfterAdd: dice.pick(["0s", "1m"]),
+      replace: dice.chance(0.2),
+    },
+    headroom: dice.chance(0.1) ? [{ pods: dice.between(1, 2), pod: { requests: { cpu: 1 } } }] : [],
+  };
+}
+
+function pickPool(dice: Dice): PoolOptions {
+  const min = dice.pick([0, 0, 0, 1]);
+  const taint = { key: "node.cilium.io/agent-not-ready", liftedAfterMs: dice.seconds(1, 6) };
+  const gpu = { gpus: 1, taints: [GPU_TAINT], startup: { gpuAfterMs: dice.seconds(1, 8) } };
+  return {
+    cpu: dice.pick([4, 4, 8]),
+    size: dice.between(0, 2),
+    min,
+    max: dice.between(2, 7),
+    zone: dice.between(1, 2),
+    labels: { tier: dice.pick(["fast", "slow"]) },
+    bootMs: dice.seconds(2, 10),
+    failAfterMs: dice.seconds(1, 6),
+    config: { priority: dice.pick([0, 0, 10]) },
+    ...dice.pick([{}, {}, {}, {}, { startup: { taint } }, gpu]),
+  };
+}
+
+export function pickPod(dice: Dice, world: World): PodOptions {
+  const { spec } = dice.pick(world.pools);
+  return {
+    cpu: dice.pick(["1100m", "1600m", "3", "3"]),
+    stopsInMs: dice.pick([1000, 1000, 20_000]),
+    ...(dice.chance(0.2) && { nodeSelector: spec.labels }),
+    ...(spec.gpus && { gpus: 1, tolerations: [{ key: GPU_TAINT.key, operator: "Exists" }] }),
+  };
+}

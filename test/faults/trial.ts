@@ -1,0 +1,125 @@
+import { MINUTE_MS } from "../../lib/model/duration.ts";
+import { type Fault, isWrite } from "../../lib/simulation/faults.ts";
+import type { World } from "../../lib/simulation/world.ts";
+import { CALL_FAULTS, MESSAGE_FAULTS } from "./call-faults.ts";
+import { Dice } from "./dice.ts";
+import { DEMAND, type Mishap, MISHAPS } from "./mishaps.ts";
+import { actionsOf, traceOf } from "./record.ts";
+import { buildWorld } from "./scenario.ts";
+
+const STORM_MS = 3 * MINUTE_MS;
+const CALM_MS = 20 * MINUTE_MS;
+const SKEW = "clock skew";
+
+export const FAULT_NAMES = [...Object.keys({ ...CALL_FAULTS, ...MESSAGE_FAULTS, ...MISHAPS }), SKEW];
+
+export interface Outcome {
+  seed: number;
+  failure?: string;
+  /** One name for each time that it really happened. */
+  faults: string[];
+  actions: string[];
+  /** `everything` adds the reads that went well. */
+  trace(everything?: boolean): string;
+}
+
+/** A few minutes of faults, then calm until the world is at rest. The seed decides everything. */
+export async function runTrial(seed: number): Promise<Outcome> {
+  const trial = new Trial(seed);
+  const failure = await trial.run().then(
+    () => undefined,
+    (error: Error) => ("invariant" in error ? error.message : error.stack),
+  );
+  const { world, notes } = trial;
+  const trace = (everything = false) => traceOf(world, notes, everything);
+  return { seed, failure, faults: trial.faults(), actions: actionsOf(world), trace };
+}
+
+class Trial {
+  readonly world: World;
+  readonly notes: { atMs: number; text: string }[] = [];
+  readonly #dice: Dice;
+  /** Each seed has only some kinds of fault: all at once would mostly stop anything from happening. */
+  readonly #enabled: Set<string>;
+  readonly #happened: string[] = [];
+  readonly #names = new Map<Fault | undefined, string>();
+
+  constructor(seed: number) {
+    const dice = (this.#dice = new Dice(~seed));
+    this.world = buildWorld(seed, dice, (text) => this.notes.push({ atMs: 0, text }));
+    const share = dice.pick([0.1, 0.25, 0.5]);
+    this.#enabled = new Set(FAULT_NAMES.filter(() => dice.chance(share)));
+  }
+
+  faults(): string[] {
+    return [...this.#happened, ...this.world.wire.calls.flatMap(({ fault }) => this.#names.get(fault) ?? [])];
+  }
+
+  async run(): Promise<void> {
+    const { world } = this;
+    const dice = this.#dice;
+    const mishaps = this.#among(MISHAPS);
+    this.#breakNetwork();
+    for (const endMs = world.clock.now() + STORM_MS; world.clock.now() < endMs;) {
+      if (mishaps.length > 0 && dice.chance(0.7)) await this.#befall(...dice.pick(mishaps));
+      if (dice.chance(0.6)) await this.#befall(...dice.pick(Object.entries(DEMAND)));
+      // Short gaps land the next event inside the pass that this one set off.
+      await world.runFor(dice.pick([dice.between(200, 900), dice.seconds(2, 15), dice.seconds(20, 60)]));
+    }
+    this.#note("the faults stop");
+    for (const { behaviour } of world.pools) {
+      Object.assign(behaviour, { stock: Infinity, quota: Infinity, registers: true, bootMs: 4000 });
+    }
+    await world.settle(CALM_MS);
+    // An answer of the wrong shape may end an invocation in any way; nothing else may expose a programming error.
+    const bug = world.functions.errors.find((error) => error instanceof TypeError || error instanceof RangeError);
+    if (bug && !this.#enabled.has("malformed body")) throw bug;
+  }
+
+  #breakNetwork(): void {
+    const { faults, functions } = this.world;
+    const dice = this.#dice;
+    const rate = dice.pick([0.01, 0.03, 0.06]);
+    const callFaults = this.#among(CALL_FAULTS);
+    faults.add((call) => {
+      // Writes are few, and most of what can go wrong is next to one.
+      if (callFaults.length === 0 || !dice.chance(isWrite(call) ? 5 * rate : rate)) return undefined;
+      const [name, make] = dice.pick(callFaults);
+      const fault = make(dice, call);
+      if (fault) this.#names.set(fault, name);
+      return fault;
+    });
+    const messageFaults = this.#among(MESSAGE_FAULTS);
+    functions.queue.copies = ({ cause }) => {
+      if (messageFaults.length === 0 || !dice.chance(0.3)) return [0];
+      const [name, make] = dice.pick(messageFaults);
+      const delays = make(dice);
+      this.#count(name, `${cause} ${JSON.stringify(delays)}`);
+      return delays;
+    };
+    if (!this.#enabled.has(SKEW)) return;
+    functions.nextSkewMs = () => {
+      const skewMs = dice.pick([dice.seconds(-2, 2), dice.seconds(-120, 120)]);
+      this.#count(SKEW, `${skewMs} ms in a new instance`);
+      return skewMs;
+    };
+  }
+
+  async #befall(name: string, mishap: Mishap): Promise<void> {
+    const detail = await mishap(this.world, this.#dice);
+    if (detail) this.#count(name, detail);
+  }
+
+  #among<Value>(table: Record<string, Value>): [string, Value][] {
+    return Object.entries(table).filter(([name]) => this.#enabled.has(name));
+  }
+
+  #count(name: string, detail: string): void {
+    this.#happened.push(name);
+    this.#note(`${name}: ${detail}`);
+  }
+
+  #note(text: string): void {
+    this.notes.push({ atMs: this.world.clock.now(), text });
+  }
+}
