@@ -9,9 +9,9 @@ groups:
           summary: No pass has finished for five minutes, so pending pods get no nodes.
           description: Check that the reconcile function runs, read its log, and run `spillway doctor`.
 
-      # The rule above is silent when nothing can be scraped. This one needs the scrape job to be named spillway.
+      # The rule above is silent when nothing can be scraped. This one needs the scrape job's name to start with spillway.
       - alert: SpillwayUnreachable
-        expr: up{job="spillway"} == 0 or absent(up{job="spillway"})
+        expr: up{job=~"spillway.*"} == 0 or absent(up{job=~"spillway.*"})
         for: 5m
         labels: { severity: critical }
         annotations:
@@ -19,10 +19,10 @@ groups:
           description: Check the webhook function, the scrape job's token, and the way to the API server.
 
       - alert: SpillwayQuotaExceeded
-        expr: increase(spillway_failed_scale_ups_total{kind="quota"}[35m]) > 0
+        expr: increase(spillway_failed_scale_ups_total{kind="quota"}[35m]) > 0 or spillway_pods_refused{reason="quota"} > 0
         labels: { severity: warning }
         annotations:
-          summary: A cloud refused nodes because of a quota.
+          summary: A cloud's quota is keeping nodes from being added.
           description: Run `spillway status` to see the pool and the cloud's message, then ask for a higher quota.
 
       - alert: SpillwayDenied

@@ -8,6 +8,7 @@ import { Ledger } from "./ledger.ts";
 import { type Access, readRecord, writeRecord } from "./store.ts";
 
 const TRIES = 5;
+const LARGEST_ASK = 8192;
 
 export const keySchema = z
   .string()
@@ -16,7 +17,12 @@ export const keySchema = z
 /** The body of `PUT /holds/KEY`. */
 export const holdRequestSchema = askFields
   .extend({ duration: lifetime.prefault("1h").describe("How long the hold lasts, such as 90m.") })
-  .transform(({ duration, ...fields }, context) => ({ duration, ask: toAsk(fields, context) }));
+  .transform(({ duration, ...fields }, context) => ({ duration, ask: toAsk(fields, context) }))
+  // Every pass reads every hold.
+  .refine(
+    ({ ask }) => JSON.stringify(ask).length <= LARGEST_ASK,
+    `the hold is too large; keep it under ${LARGEST_ASK} characters`,
+  );
 
 export const receiptSchema = z.object({
   key: z.string(),

@@ -26,7 +26,7 @@ export function renderMetrics(overview: Overview): Promise<string> {
   for (const one of [
     ...activityMetrics(overview),
     ...counterMetrics(overview.counters),
-    ...(report ? [...clusterMetrics(report), ...poolMetrics(report, overview.nowMs)] : []),
+    ...(report ? [...clusterMetrics(report), ...demandMetrics(report), ...poolMetrics(report, overview.nowMs)] : []),
   ]) {
     if (one.values.length === 0) continue;
     registry.registerMetric({ name: one.name, get: () => ({ ...one, type: typeOf(one.name) }) });
@@ -51,13 +51,9 @@ function by(label: string, values: Record<string, number | undefined> = {}): Sam
   );
 }
 
-function totals<Item>(
-  items: Item[],
-  nameOf: (item: Item) => string,
-  amountOf: (item: Item) => number,
-): Record<string, number> {
+function totals(amounts: [string, number][]): Record<string, number> {
   const sums = new Map<string, number>();
-  for (const item of items) sums.set(nameOf(item), (sums.get(nameOf(item)) ?? 0) + amountOf(item));
+  for (const [name, amount] of amounts) sums.set(name, (sums.get(name) ?? 0) + amount);
   return Object.fromEntries(sums);
 }
 
@@ -78,11 +74,7 @@ function activityMetrics({ status, scan, paused }: Overview): Metric[] {
 /** Known labels start at 0, or `increase` would miss the first event. */
 function counterMetrics(counters: Counters): Metric[] {
   const failures = { ...Object.fromEntries(FAILURE_KINDS.map((kind) => [kind, 0])), ...counters.failedScaleUps };
-  const inTheirWords = totals(
-    Object.entries(failures),
-    ([kind]) => theirReason(kind),
-    ([, count]) => count,
-  );
+  const inTheirWords = totals(Object.entries(failures).map(([kind, count]) => [theirReason(kind), count]));
   const removed = { empty: 0, underutilized: 0, unready: 0, ...counters.nodesRemoved };
   const evictions = { succeeded: 0, failed: 0, ...counters.evictions };
   return [
@@ -112,7 +104,7 @@ function theirReason(kind: string): string {
   return ["capacity", "quota", "rejected"].includes(kind) ? "cloudProviderError" : "apiCallError";
 }
 
-function clusterMetrics({ nodes, limits, healthy, unschedulablePods, pending, holds, problems }: Report): Metric[] {
+function clusterMetrics({ nodes, limits, healthy, unschedulablePods }: Report): Metric[] {
   const { ready, unready, starting: notStarted, unregistered, longUnregistered } = nodes;
   const states = { ready, unready, notStarted, unregistered, longUnregistered };
   const maxCores = limits.cpu && limits.cpu / 1000;
@@ -129,54 +121,27 @@ function clusterMetrics({ nodes, limits, healthy, unschedulablePods, pending, ho
     metric(`${CA}_max_nodes_count`, "The limit on nodes.", limits.nodes),
     metric(`${CA}_cpu_limits_cores`, "The limit on cores.", by("direction", { maximum: maxCores })),
     metric(`${CA}_memory_limits_bytes`, "The limit on memory.", by("direction", { maximum: limits.memory })),
-    metric(
-      "spillway_pending_pods",
-      "Pods that wait, by reason.",
-      by(
-        "reason",
-        totals(
-          pending,
-          (group) => group.reason,
-          (group) => group.count,
-        ),
+  ];
+}
+
+function demandMetrics({ pending, holds, problems }: Report): Metric[] {
+  const waiting = totals(pending.map(({ reason, count }) => [reason, count]));
+  const refused = totals(
+    pending
+      .filter(({ reason }) => reason === "no-pool-helps")
+      .flatMap(({ pools, count }) =>
+        [...new Set(pools.map(({ reason }) => reason))].map((reason): [string, number] => [reason, count]),
       ),
-    ),
-    metric(
-      "spillway_holds",
-      "Holds in force.",
-      by(
-        "source",
-        totals(
-          holds,
-          (hold) => hold.source,
-          () => 1,
-        ),
-      ),
-    ),
-    metric(
-      "spillway_holds_unmet",
-      "Holds that no pool can meet in full.",
-      by(
-        "source",
-        totals(
-          holds,
-          (hold) => hold.source,
-          (hold) => Math.sign(hold.unmet),
-        ),
-      ),
-    ),
-    metric(
-      "spillway_problems",
-      "Findings that need a person.",
-      by(
-        "reason",
-        totals(
-          problems,
-          (problem) => problem.reason,
-          () => 1,
-        ),
-      ),
-    ),
+  );
+  const held = totals(holds.map(({ source }) => [source, 1]));
+  const unmet = totals(holds.map(({ source, unmet }) => [source, Math.sign(unmet)]));
+  const found = totals(problems.map(({ reason }) => [reason, 1]));
+  return [
+    metric("spillway_pending_pods", "Pods that wait, by reason.", by("reason", waiting)),
+    metric("spillway_pods_refused", "Pods that no pool helps, by each reason that a pool gave.", by("reason", refused)),
+    metric("spillway_holds", "Holds in force.", by("source", held)),
+    metric("spillway_holds_unmet", "Holds that no pool can meet in full.", by("source", unmet)),
+    metric("spillway_problems", "Findings that need a person.", by("reason", found)),
   ];
 }
 

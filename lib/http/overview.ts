@@ -47,6 +47,10 @@ export function ownPools({ pools }: Report): PoolStatus[] {
   return pools.filter(({ origin, barred }) => origin !== "offered" && barred?.reason !== "not-ours");
 }
 
+export function foreignPools({ pools }: Report): PoolStatus[] {
+  return pools.filter(({ barred }) => barred?.reason === "not-ours");
+}
+
 export function hourlyCost({ target, pricePerHour }: PoolStatus): number {
   return target * pricePerHour;
 }

@@ -3,7 +3,7 @@ import { HOUR_MS, MINUTE_MS } from "../../model/duration.ts";
 import type { Report, Status } from "../../model/status.ts";
 import { hourlyCost, type Overview, ownPools } from "../overview.ts";
 import { chart } from "./chart.ts";
-import { brand, frame, type Html } from "./frame.ts";
+import { frame, heading, type Html } from "./frame.ts";
 import { holdsCard, journalCard, keptCard, pendingCard } from "./lists.ts";
 import { card, money, span, type Tone, when, whole } from "./parts.ts";
 import { poolsCard } from "./pools.ts";
@@ -29,7 +29,7 @@ export function dashboard(overview: Overview, { range = "", live }: View): Html 
   const view = { range: RANGES.has(range) ? range : "24h", live };
   const isStale = !status || nowMs - status.finishedAtMs > STALE_MS;
   const body = html`<header class="top">
-      <h1>${brand}<span class="cluster">${cluster}</span></h1>
+      ${heading(cluster)}
       <span class="pulse ${isStale ? "bad" : "good"}"
         >${status ? html`Last pass ${when(status.finishedAtMs, nowMs)}` : "No pass yet"}</span
       >
@@ -74,11 +74,10 @@ function sections(overview: Overview, status: Status, view: Required<View>): Htm
   );
   const plot = chart({ status, bands, journal, nowMs, rangeMs: RANGES.get(view.range) ?? 0 });
   return html`${figures(overview, report)}
-    ${card("Size over time", plot, html`<nav aria-label="Range">${ranges}</nav>`)}
-    ${poolsCard(report.pools, bands, nowMs)}
+    ${card("Size over time", plot, html`<nav aria-label="Range">${ranges}</nav>`)} ${poolsCard(report, bands, nowMs)}
     <div class="columns">
-      <div>${pendingCard(report.pending, nowMs)} ${holdsCard(report.holds, nowMs)} ${keptCard(overview)}</div>
-      <div>${journalCard(overview)}</div>
+      <div>${pendingCard(report.pending, nowMs)} ${keptCard(overview)}</div>
+      <div>${holdsCard(report.holds, nowMs)} ${journalCard(overview)}</div>
     </div>`;
 }
 

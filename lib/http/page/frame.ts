@@ -20,7 +20,9 @@ export const PAGE_HEADERS = {
   "referrer-policy": "same-origin",
 };
 
-export const brand = html`<span class="brand">${raw(LOGO)}Spillway</span>`;
+export function heading(cluster: string): Html {
+  return html`<h1><span class="brand">${raw(LOGO)}Spillway</span><span class="cluster">${cluster}</span></h1>`;
+}
 
 export function frame(title: string, body: Html, live = false): Html {
   return html`<!doctype html>
@@ -39,12 +41,13 @@ export function frame(title: string, body: Html, live = false): Html {
     </html>`;
 }
 
-export function signInPage(wasWrong: boolean): Html {
+export function signInPage(cluster: string, wasWrong: boolean): Html {
   return frame(
     "Sign in",
     html`<main class="gate">
       <form class="card" method="post">
-        <h1>${brand}</h1>
+        ${heading(cluster)}
+        <input autocomplete="username" value="${cluster}" hidden />
         <label for="token">Token</label>
         <input id="token" name="token" type="password" autocomplete="current-password" required autofocus />
         ${wasWrong && html`<p class="notice bad" role="alert">That is not a token of this cluster.</p>`}

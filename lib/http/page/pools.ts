@@ -1,32 +1,40 @@
 import { html } from "hono/html";
-import type { PoolStatus } from "../../model/status.ts";
-import { hourlyCost } from "../overview.ts";
+import type { PoolStatus, Report } from "../../model/status.ts";
+import { foreignPools, hourlyCost, ownPools } from "../overview.ts";
 import type { Html } from "./frame.ts";
 import { badge, card, counted, money, when, whole } from "./parts.ts";
 import type { Band } from "./series.ts";
 
-export function poolsCard(all: PoolStatus[], bands: Band[], nowMs: number): Html {
+export function poolsCard(report: Report, bands: Band[], nowMs: number): Html {
   // A pool that could be created is worth a row only when creating it failed.
-  const pools = all.filter(({ origin, backoff }) => origin !== "offered" || backoff);
+  const pools = [...ownPools(report), ...report.pools.filter(({ origin, backoff }) => origin === "offered" && backoff)];
+  const foreign = foreignPools(report).map(({ name }) => name);
+  const rest =
+    foreign.length > 0 && html`<p class="foreign dim">${badge("not-ours", "plain")} ${foreign.join(", ")}</p>`;
   if (pools.length === 0)
-    return card("Pools", html`<p class="empty">No pool was found. Run <code>spillway doctor</code>.</p>`);
+    return card(
+      "Pools",
+      html`<p class="empty">No pool is ours to scale. Run <code>spillway doctor</code>.</p>
+        ${rest}`,
+    );
   const colourOf = ({ id }: PoolStatus): string => bands.find(({ poolIds }) => poolIds.includes(id))?.colour ?? "rest";
   return card(
     "Pools",
     html`<table>
-      <thead>
-        <tr>
-          <th>Pool</th>
-          <th>Ready of target</th>
-          <th class="number">Bounds</th>
-          <th class="number">Per hour</th>
-          <th>State</th>
-        </tr>
-      </thead>
-      <tbody>
-        ${pools.map((pool) => poolRow(pool, colourOf(pool), nowMs))}
-      </tbody>
-    </table>`,
+        <thead>
+          <tr>
+            <th>Pool</th>
+            <th>Ready of target</th>
+            <th class="number">Bounds</th>
+            <th class="number">Per hour</th>
+            <th>State</th>
+          </tr>
+        </thead>
+        <tbody>
+          ${pools.map((pool) => poolRow(pool, colourOf(pool), nowMs))}
+        </tbody>
+      </table>
+      ${rest}`,
     counted(pools.length, "pool"),
   );
 }
@@ -42,6 +50,7 @@ function poolRow(pool: PoolStatus, colour: string, nowMs: number): Html {
     <td class="size" data-label="Ready of target">
       <b>${whole(pool.ready)}</b> <span class="dim">of ${whole(pool.target)}</span>
       <svg class="meter ${colour}" aria-hidden="true">
+        <title>The full bar is the pool's maximum</title>
         <rect class="ordered" width="${width(pool.target)}" height="100%" />
         <rect width="${width(pool.ready)}" height="100%" />
       </svg>
@@ -55,10 +64,7 @@ function poolRow(pool: PoolStatus, colour: string, nowMs: number): Html {
 }
 
 function poolState({ barred, backoff, unfilled, target, max }: PoolStatus, nowMs: number): Html {
-  if (barred)
-    return html`${badge(barred.reason, barred.reason === "not-ours" ? "plain" : "warn")}<small
-        >${barred.detail}</small
-      >`;
+  if (barred) return html`${badge(barred.reason, "warn")}<small>${barred.detail}</small>`;
   if (backoff && backoff.untilMs > nowMs) {
     return html`${badge("backoff", "bad")} ${backoff.kind}, next try ${when(backoff.untilMs, nowMs)}<small
         >${backoff.message}</small

@@ -1,4 +1,5 @@
 import type { Status } from "../../model/status.ts";
+import { foreignPools, ownPools } from "../overview.ts";
 
 /** The style sheet has this many colours, and a grey for the pools that share the last band. */
 const COLOURS = 7;
@@ -18,10 +19,11 @@ export interface Step {
 
 /** The largest pools get a band of their own. They keep the report's order, so that colours do not trade places. */
 export function bandsOf({ history, report }: Status): Band[] {
-  const peaks = new Map(report.pools.filter(({ origin }) => origin !== "offered").map(({ id }) => [id, 0]));
+  const peaks = new Map(ownPools(report).map(({ id }) => [id, 0]));
   for (const { targets } of history) {
     for (const [id, target] of Object.entries(targets)) peaks.set(id, Math.max(target, peaks.get(id) ?? 0));
   }
+  for (const { id } of foreignPools(report)) peaks.delete(id);
   const largest = new Set(
     [...peaks]
       .sort((a, b) => b[1] - a[1])

@@ -3,7 +3,7 @@ export const STYLE = `
 :root {
   color-scheme: light dark;
   --page: #f4f6f9; --card: #fff; --line: #e2e7ee; --text: #16202c; --dim: #5b6878;
-  --good: #14744a; --info: #1262b5; --warn: #995700; --bad: #c22a3a;
+  --good: #14744a; --info: #1262b5; --warn: #a55200; --bad: #c22a3a;
 }
 @media (prefers-color-scheme: dark) {
   :root {
@@ -19,7 +19,8 @@ export const STYLE = `
 * { box-sizing: border-box; margin: 0; min-width: 0 }
 body {
   max-width: 1200px; margin: auto; padding: 0 24px; background: var(--page); color: var(--text);
-  font: 14px/1.5 system-ui, sans-serif; font-variant-numeric: tabular-nums; overflow-wrap: anywhere;
+  font: 14px/1.5 -apple-system, BlinkMacSystemFont, "Segoe UI", Inter, Roboto, Arial, sans-serif;
+  font-variant-numeric: tabular-nums; overflow-wrap: anywhere;
 }
 ul { padding: 0; list-style: none }
 h2, b { font-weight: 600 }
@@ -89,10 +90,10 @@ tbody th small { padding-left: 18px }
 .number { text-align: right; white-space: nowrap }
 .size { width: 18% }
 .state { width: 36% }
-.state .badge { margin-right: 4px }
+.badge:first-child, dd code:first-child { margin-right: 4px }
 .meter { display: block; width: 100%; height: 6px; margin-top: 4px; border-radius: 3px; background: var(--line); fill: var(--hue) }
 .ordered { opacity: .35 }
-.rows li { padding: 11px 20px; border-top: 1px solid var(--line) }
+.rows li, .foreign { padding: 11px 20px; border-top: 1px solid var(--line) }
 .rows small { margin-top: 2px }
 dl { display: grid; grid-template-columns: fit-content(40%) 1fr; gap: 3px 14px; margin-top: 6px; font-size: 13px }
 dd { color: var(--dim) }
@@ -109,7 +110,11 @@ input { border: 1px solid var(--dim); background: var(--page); color: inherit }
   main, .figures, .columns, .columns > div { gap: 12px }
   .figures { grid-template-columns: 1fr 1fr }
   .columns { grid-template-columns: 1fr }
-  .figure, .rows li, .card > header, .legend, .empty { padding-inline: 14px }
+  .top { padding: 16px 0; gap: 8px }
+  h1 { font-size: 17px; gap: 8px }
+  .cluster { padding-left: 8px }
+  .pulse { padding: 4px 10px; font-size: 12px }
+  .figure, .foreign, .rows li, .card > header, .legend, .empty { padding-inline: 14px }
   .figure b { font-size: 26px }
   .chart { height: 240px; padding-inline: 48px 24px }
   .legend .failure { margin-left: 0 }

@@ -1,0 +1,13 @@
+import { findProgram } from "./control-plane/programs.ts";
+
+/** The path of a program that comes from one of Debian's packages. */
+export function debianProgram(name: string, debianPackage = name): string {
+  try {
+    return findProgram(name);
+  } catch {
+    throw new Error(
+      `${name} is not on PATH. Unpack it without starting a service: ` +
+        `\`apt-get download ${debianPackage} && dpkg -x ${debianPackage}_*.deb tools\`, then add tools/usr/bin to PATH.`,
+    );
+  }
+}
