@@ -4,10 +4,9 @@ import { MINUTE_MS, SECOND_MS } from "../../lib/model/duration.ts";
 import { type LogEntry, messageOf } from "../../lib/platform/platform.ts";
 import type { Cluster } from "../../lib/reconcile/cluster.ts";
 import { listen, LISTEN_MS } from "../../lib/reconcile/listen.ts";
-import { preview } from "../../lib/reconcile/preview.ts";
+import { type Preview, preview } from "../../lib/reconcile/preview.ts";
 import { INVOCATION_MS } from "../clusters.ts";
 import { some } from "./output.ts";
-import type { Preview } from "./plan.ts";
 
 /** Each look reads every pod, so a busy cluster must not cause one after another. */
 const SHORTEST_GAP_MS = 5 * SECOND_MS;

@@ -5,9 +5,8 @@ import { API_SOURCE } from "../../lib/config/http.ts";
 import { explainIssues } from "../../lib/config/issues.ts";
 import { describeStoredHolds } from "../../lib/holds/describe.ts";
 import { holdRequestSchema, HoldSource, keySchema } from "../../lib/holds/source.ts";
-import { hasStatus } from "../../lib/kubernetes/client.ts";
 import { counted, print } from "./output.ts";
-import { deadlineFor, openState } from "./setup.ts";
+import { deadlineFor, openState, withSetupAdvice } from "./setup.ts";
 import { type CommonOptions, EXIT, type Shell } from "./shell.ts";
 import { relative } from "./views.ts";
 
@@ -33,10 +32,7 @@ export async function createHold(key: string, options: HoldOptions, shell: Shell
   const source = new HoldSource(access, API_SOURCE, access.config.http.holds);
   const objection = source.objection(request);
   if (objection) throw new InputError(objection);
-  const receipt = await source.put(name, request, deadlineFor(access.kube.platform)).catch((error: unknown) => {
-    if (!hasStatus(error, 404)) throw error;
-    throw new Error(`${error.message}. Spillway has not run on this cluster: start it, or apply infra/kubernetes.`);
-  });
+  const receipt = await source.put(name, request, deadlineFor(access.kube.platform)).catch(withSetupAdvice);
   if (receipt.outcome !== "held") throw new Error(receipt.detail ?? `Hold "${key}" was ${receipt.outcome}.`);
   const ends = relative(receipt.expiresAtMs ?? 0, access.kube.now());
   print(shell, options.json, receipt, (page) =>

@@ -4,7 +4,7 @@ import { connectCluster } from "../../lib/reconcile/cluster.ts";
 import { setPaused } from "../../lib/reconcile/pause.ts";
 import { stateStore, statusStore } from "../../lib/reconcile/stores.ts";
 import { print, some } from "./output.ts";
-import { deadlineFor, defaultConfig, findConfig, quietPlatform } from "./setup.ts";
+import { deadlineFor, defaultConfig, findConfig, quietPlatform, withSetupAdvice } from "./setup.ts";
 import { type CommonOptions, EXIT, type Shell } from "./shell.ts";
 
 /** Calls no cloud, so that it works when a cloud or its credential is the trouble. */
@@ -37,7 +37,7 @@ export async function pause(
     if (!paused.pools.includes(pool)) throw new InputError(`"${pool}" has no pause of its own. ${describe(paused)}`);
   }
 
-  await setPaused(cluster, pool, pausing, deadlineMs);
+  await setPaused(cluster, pool, pausing, deadlineMs).catch(withSetupAdvice);
   const paused = await readPaused();
   const { server } = cluster.kube.connection;
   print(shell, options.json, { server, paused }, (page) =>

@@ -1,12 +1,10 @@
 import type { Cluster } from "../../lib/reconcile/cluster.ts";
-import { preview } from "../../lib/reconcile/preview.ts";
+import { type Preview, preview } from "../../lib/reconcile/preview.ts";
 import { openCluster, type OpenOptions } from "./open.ts";
 import { print, some, withProgress } from "./output.ts";
 import { deadlineFor } from "./setup.ts";
 import { EXIT, type Shell } from "./shell.ts";
 import { showReport, summarize } from "./views.ts";
-
-export type Preview = Awaited<ReturnType<typeof preview>>;
 
 export function previewWithProgress(cluster: Cluster, shell: Shell): Promise<Preview> {
   return withProgress(shell, (show) => {
@@ -27,7 +25,7 @@ export async function plan(options: OpenOptions, shell: Shell): Promise<number> 
       ["action", "pool", "change", "reason", "detail"],
       actions.map(({ kind, pool, node, from, to, reason, detail }) => [
         { text: kind, tone: kind === "grow" ? "green" : "yellow" },
-        report.pools.find(({ id }) => id === pool)?.name ?? pool,
+        pool,
         node ?? (to === undefined ? undefined : `${from} -> ${to}`),
         reason,
         detail,

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { parseConfig, type Role } from "../../lib/config/load.ts";
 import { type Config, configSchema } from "../../lib/config/schema.ts";
-import type { KubeClient } from "../../lib/kubernetes/client.ts";
+import { hasStatus, type KubeClient } from "../../lib/kubernetes/client.ts";
 import { connectKubernetes } from "../../lib/kubernetes/connect.ts";
 import type { Platform } from "../../lib/platform/platform.ts";
 import { readText } from "../node/machine.ts";
@@ -38,4 +38,10 @@ export function defaultConfig(): Config {
 export async function openState(options: CommonOptions, shell: Shell): Promise<{ config: Config; kube: KubeClient }> {
   const config = (await findConfig(options, shell, "state")) ?? defaultConfig();
   return { config, kube: await connectKubernetes(config.cluster, await quietPlatform(shell), config.file) };
+}
+
+/** For a write to one of Spillway's namespaces. */
+export function withSetupAdvice(error: unknown): never {
+  if (!hasStatus(error, 404)) throw error;
+  throw new Error(`${error.message}. Spillway has not run there: check the context, or start it first.`);
 }

@@ -78,7 +78,7 @@ const podSpec = z
 
 const metadata = z
   .looseObject({
-    name: word.pipe(value),
+    name: word.pipe(text),
     namespace: word,
     uid: word,
     labels,
