@@ -9,7 +9,7 @@ const numeric = z.union(
     z
       .string()
       .trim()
-      .regex(/^[+-]?\d+(\.\d+)?$/)
+      .regex(/^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$/)
       .transform(Number),
   ],
   {

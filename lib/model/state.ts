@@ -3,6 +3,9 @@ import { FAILURE_KINDS } from "./pool.ts";
 import { WRITE_REASONS } from "./reasons.ts";
 import { countersSchema, journalEntrySchema } from "./status.ts";
 
+/** How long a pass that has saved its intent may act alone. */
+export const LEASE_MS = 15_000;
+
 const amounts = z.record(z.string(), z.number());
 
 export const templateSchema = z.object({
@@ -26,8 +29,10 @@ const write = z.object({
   token: z.string(),
   firstAtMs: z.number(),
   atMs: z.number(),
-  /** `intended` may or may not have reached the cloud; `refused` did not, and waits to be tried again. */
-  phase: z.enum(["intended", "sent", "refused"]),
+  /** `intended` may or may not have reached the cloud; `refused` did not; `seen` has shown in a read. */
+  phase: z.enum(["intended", "refused", "sent", "seen"]),
+  /** Why the last try did not work. */
+  error: z.string().optional(),
 });
 export type Write = z.infer<typeof write>;
 
@@ -36,10 +41,13 @@ const order = z.object({
   startedAtMs: z.number(),
   /** When the target last rose; the provision timeout runs from here. */
   raisedAtMs: z.number(),
+  timesOutAtMs: z.number(),
   target: z.number(),
   unfilled: z.number(),
   /** False when we found the target raised. */
   ours: z.boolean(),
+  /** When we made the first resize that has not failed. */
+  tracedFromMs: z.number().optional(),
   /** The provider's own note, by which it tells this resize's failure from an old one. */
   receipt: z.string().optional(),
   /** Lets the order count as room while its pool cannot be read. */
@@ -66,17 +74,25 @@ const poolState = z.object({
   lastOrder: z.object({ startedAtMs: z.number(), endedAtMs: z.number() }).optional(),
   grewAtMs: z.number().optional(),
   emptySinceMs: z.number().optional(),
+  /** Nodes made since `sinceMs` were for demand that has been given up or met elsewhere: empty ones go without delay. */
+  surplus: z.object({ sinceMs: z.number(), untilMs: z.number() }).optional(),
 });
 export type PoolState = z.infer<typeof poolState>;
 
 /** What must change together, in one conditional write. All times are on the API server's clock. */
 export const stateSchema = z.object({
   lease: z.object({ holder: z.string(), untilMs: z.number() }).optional(),
-  /** The one invocation that polls what is in flight. */
-  poller: z.object({ holder: z.string(), untilMs: z.number() }).optional(),
+  /** The one invocation that polls what is in flight, and when it should next run a pass whatever it finds. */
+  poller: z.object({ holder: z.string(), untilMs: z.number(), dueAtMs: z.number().optional() }).optional(),
   /** Set by `spillway pause`. Pools are named by id, name or glob. */
   paused: z.object({ cluster: z.boolean(), pools: z.array(z.string()) }).default(() => ({ cluster: false, pools: [] })),
   pools: z.record(z.string(), poolState).default(() => ({})),
+  /** The pods that the nodes on their way were bought for, counted by shape. They buy no more until those have come. */
+  round: z.object({ startedAtMs: z.number(), covered: amounts }).optional(),
+  /** The pools that were grown for each unfinished atomic ProvisioningRequest, by its uid. */
+  requests: z.record(z.string(), z.object({ startedAtMs: z.number(), pools: z.array(z.string()) })).default(() => ({})),
+  /** When a failure was seen whose demand has not yet gone to another pool. */
+  spillingSinceMs: z.number().optional(),
   counters: countersSchema.prefault({}),
   journal: z.array(journalEntrySchema).default(() => []),
 });
@@ -85,3 +101,27 @@ export type State = z.infer<typeof stateSchema>;
 export function emptyState(): State {
   return stateSchema.parse({});
 }
+
+const hostPort = z.object({ port: z.number(), protocol: z.string(), ip: z.string() });
+
+/** The pods that a real node of the pool carried from its start. */
+const residents = z.object({
+  readAtMs: z.number(),
+  /** What each DaemonSet's pod really requested, by a digest of the DaemonSet's uid and template. */
+  daemons: z.record(z.string(), amounts),
+  statics: z.array(z.object({ namespace: z.string(), requests: amounts, hostPorts: z.array(hostPort).readonly() })),
+});
+export type Residents = z.infer<typeof residents>;
+
+const poolMemory = z.object({
+  definition: z.string(),
+  /** Nodes made before this came from an earlier definition. */
+  sinceMs: z.number(),
+  template: templateSchema.optional(),
+  residents: residents.optional(),
+});
+export type PoolMemory = z.infer<typeof poolMemory>;
+
+/** What real nodes have taught us, by pool id. */
+export const memorySchema = z.record(z.string(), poolMemory);
+export type Memory = z.infer<typeof memorySchema>;

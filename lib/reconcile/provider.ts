@@ -7,6 +7,8 @@ export interface Listing {
   pools: Pool[];
   /** Pools that exist but could not be read. They are unknown, never empty. */
   unreadable: { id: string; name: string; failure: Failure }[];
+  /** Part of the cloud could not be listed, so a pool that is absent is unknown rather than gone. */
+  incomplete?: Failure;
 }
 
 /** The resize to look for failures of. Both parts are absent when someone else raised the target. */

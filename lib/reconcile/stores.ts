@@ -1,7 +1,7 @@
 import type { Config } from "../config/schema.ts";
 import type { KubeClient } from "../kubernetes/client.ts";
 import { Store } from "../kubernetes/store.ts";
-import { type State, stateSchema } from "../model/state.ts";
+import { type Memory, memorySchema, type State, stateSchema } from "../model/state.ts";
 import { type Scan, scanSchema, type Status, statusSchema } from "../model/status.ts";
 
 interface Access {
@@ -19,4 +19,8 @@ export function statusStore({ config, kube }: Access): Store<Status> {
 
 export function scanStore({ config, kube }: Access): Store<Scan> {
   return new Store(kube, config.cluster.stateNamespace, "spillway-scan", scanSchema);
+}
+
+export function memoryStore({ config, kube }: Access): Store<Memory> {
+  return new Store(kube, config.cluster.stateNamespace, "spillway-templates", memorySchema);
 }

@@ -1,0 +1,42 @@
+import type { Hold } from "../model/hold.ts";
+import type { Node } from "../model/node.ts";
+import type { DaemonSet, DisruptionBudget, Pod } from "../model/pod.ts";
+import type { Failure, Hint, Pool } from "../model/pool.ts";
+import type { Note } from "../model/reasons.ts";
+import type { ProvisioningRequest } from "../model/request.ts";
+import type { Memory } from "../model/state.ts";
+import type { Surroundings } from "../scheduling/snapshot.ts";
+
+/** What every pass reads: enough to know the pools and who is waiting. */
+export interface Overview {
+  /** On the API server's clock. */
+  nowMs: number;
+  pools: readonly Pool[];
+  /** Pools that could not be read; without an `id`, a whole provider. */
+  unreadable: readonly { id?: string; name: string; failure: Failure }[];
+  /** What the clouds say of unfilled orders, by pool id. */
+  orderFailures: ReadonlyMap<string, Failure>;
+  /** Pools that a live Cluster Autoscaler says it manages, by id or name. */
+  rivalPools: ReadonlySet<string>;
+  /** From the priority expander's ConfigMap, by pool id. */
+  priorities: ReadonlyMap<string, number>;
+  nodes: readonly Node[];
+  unscheduled: readonly Pod[];
+  daemonSets: readonly DaemonSet[];
+  holds: readonly Hold[];
+  requests: readonly ProvisioningRequest[];
+  memory: Memory;
+  /** What reading found that needs a person. */
+  warnings: readonly Note[];
+}
+
+/** The overview, with whatever else its questions called for. */
+export interface Observation extends Overview, Surroundings {
+  /** The pods of the nodes whose pods were read, by node name. Any other node is taken to have no room. */
+  podsByNode: ReadonlyMap<string, readonly Pod[]>;
+  /** Whether the pods of every node were read. */
+  isScanned: boolean;
+  /** Read only when pods may have to move. */
+  budgets: readonly DisruptionBudget[];
+  hints: ReadonlyMap<string, Hint>;
+}

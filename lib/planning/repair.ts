@@ -1,0 +1,149 @@
+import { sum } from "../model/collections.ts";
+import type { Node } from "../model/node.ts";
+import { type Instance, isLive } from "../model/pool.ts";
+import type { Order } from "../model/state.ts";
+import type { Draft } from "./draft.ts";
+import type { Overview } from "./observation.ts";
+import { backOff } from "./pools/backoff.ts";
+import { type PoolStanding, shortfallOf } from "./pools/orders.ts";
+import type { PoolView } from "./pools/view.ts";
+
+/** Cluster Autoscaler's measure of too much going wrong at once to be the machines' fault. */
+function isMany(count: number, total: number): boolean {
+  return count > 3 && count > 0.45 * total;
+}
+
+export function isHealthy(nodes: readonly Node[], pools: readonly PoolView[]): boolean {
+  const excused = sum(
+    pools,
+    ({ members }) =>
+      members.filter(({ node, phase }) => !node.ready && (phase === "starting" || phase === "leaving")).length,
+  );
+  return !isMany(nodes.filter((node) => !node.ready).length - excused, nodes.length);
+}
+
+/** Gives back what failed, removes what never became a node, and deletes the pools that we created once they are idle. */
+export function planRepairs(draft: Draft, pools: readonly PoolStanding[], overview: Overview): void {
+  for (const standing of pools) {
+    if (standing.barred || standing.unsettled) continue;
+    const { order } = draft.saved(standing.pool.id);
+    if (order && shortfallOf(standing.pool) > 0) giveBack(draft, standing, order);
+    else if (order) removeUnregistered(draft, standing, order, (instances) => doubtAbout(instances, pools, overview));
+    if (standing.pool.origin === "created") deleteIfIdle(draft, standing);
+  }
+}
+
+function giveBack(draft: Draft, { pool, min, members }: PoolStanding, order: Order): void {
+  // Someone else's resize gets its whole timeout, though it stops counting as room as soon as it fails.
+  if (!order.failure || (!order.ours && order.failure.kind !== "timeout")) return;
+  const registered = members.find(({ instance }) => instance?.state === "failed");
+  if (registered) {
+    const detail = `${pool.name}: the cloud reports ${registered.node.name} as failed, but it is a node, so the target is left alone`;
+    draft.problems.push({ reason: "suspect-mapping", detail });
+    return;
+  }
+  const to = Math.min(pool.target, Math.max(min, pool.instances.filter(isLive).length));
+  // At the minimum nothing can be given back, but once in each backoff the failed launches are made anew.
+  const isRetry = to === pool.target;
+  if (
+    isRetry &&
+    (!pool.instances.some(({ state }) => state === "failed") ||
+      !draft.isDue(draft.saved(pool.id).backoff?.untilMs ?? 0))
+  )
+    return;
+  const detail = order.failure.message;
+  const sent = draft.write({
+    kind: "give-back",
+    pool: pool.id,
+    from: pool.target,
+    to,
+    floor: Math.min(min, pool.target),
+    reason: "order-failed",
+    detail,
+  });
+  if (sent && isRetry) backOff(draft, pool.id, order.failure);
+}
+
+function removeUnregistered(
+  draft: Draft,
+  standing: PoolStanding,
+  order: Order,
+  doubt: (instances: Instance[]) => string | undefined,
+): void {
+  const { pool, min, provisionTimeoutMs } = standing;
+  const hasTimedOut = order.failure?.kind === "timeout";
+  if (draft.nowMs - order.startedAtMs < provisionTimeoutMs) return;
+  const overdue = standing.unregistered.filter(
+    ({ state, createdAtMs = order.raisedAtMs }) =>
+      // One that stands in for an earlier one, at the pool's minimum, gets its own time.
+      (hasTimedOut && state === "starting" && pool.target > min) || draft.isDue(createdAtMs + provisionTimeoutMs),
+  );
+  if (overdue.length === 0 || pool.shrinkBarred) return;
+  const suspicion = doubt(overdue);
+  if (suspicion) {
+    draft.problems.push({
+      reason: "suspect-mapping",
+      detail: `${pool.name}: ${suspicion}, so none is removed. Run \`spillway doctor\`.`,
+    });
+    return;
+  }
+  const replace = pool.target <= min;
+  const instanceIds = overdue.slice(0, replace ? undefined : pool.target - min).map(({ id }) => id);
+  const to = pool.target - (replace ? 0 : instanceIds.length);
+  const detail = `${instanceIds.length} instance(s) never became a node`;
+  draft.write({
+    kind: "remove",
+    pool: pool.id,
+    from: pool.target,
+    to,
+    instanceIds,
+    replace,
+    reason: "never-registered",
+    detail,
+  });
+}
+
+/** Why instances that match no node might be working nodes all the same. */
+function doubtAbout(
+  instances: readonly Instance[],
+  pools: readonly PoolStanding[],
+  { nodes, nowMs }: Overview,
+): string | undefined {
+  const isRunning = ({ state }: Instance): boolean => state === "running";
+  const running = instances.filter(isRunning);
+  if (running.length === 0) return undefined;
+  const unmatched = sum(pools, ({ unregistered }) => unregistered.filter(isRunning).length);
+  if (
+    isMany(
+      unmatched,
+      sum(pools, ({ pool }) => pool.instances.filter(isRunning).length),
+    )
+  ) {
+    return `${unmatched} running instances match no node, which points to the id mapping or the API`;
+  }
+  if (!isHealthy(nodes, pools)) return "the cluster is unhealthy";
+  const matched = new Set(
+    pools.flatMap(({ members }) => members.flatMap(({ node, instance }) => (instance ? node : []))),
+  );
+  const earliestMs = Math.min(...running.map(({ createdAtMs = 0 }) => createdAtMs), nowMs);
+  const stranger = nodes.find((node) => node.ready && !matched.has(node) && node.createdAtMs >= earliestMs - 1000);
+  return (
+    stranger && `${running.length} running instance(s) match no node, while node ${stranger.name} matches no instance`
+  );
+}
+
+function deleteIfIdle(draft: Draft, { pool, members, min }: PoolStanding): void {
+  const saved = draft.saved(pool.id);
+  if (pool.target > 0 || pool.instances.length > 0 || members.length > 0 || min > 0) {
+    delete saved.emptySinceMs;
+  } else if (draft.nowMs >= (saved.emptySinceMs ??= draft.nowMs) + draft.config.newPools.deleteAfter) {
+    draft.write({
+      kind: "delete-pool",
+      pool: pool.id,
+      from: 0,
+      to: 0,
+      reason: "pool-empty",
+      detail: "we created it, and it has stayed empty",
+    });
+  }
+}

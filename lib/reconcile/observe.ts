@@ -1,0 +1,136 @@
+import { readHolds } from "../holds/active.ts";
+import { hasStatus } from "../kubernetes/client.ts";
+import { prioritiesOf, readPriorityRules, readRivalPools } from "../kubernetes/cluster-autoscaler.ts";
+import { ClusterReader } from "../kubernetes/read.ts";
+import { readRequests } from "../kubernetes/requests.ts";
+import { groupBy } from "../model/collections.ts";
+import type { Pod } from "../model/pod.ts";
+import type { Note } from "../model/reasons.ts";
+import type { State } from "../model/state.ts";
+import { NO_STORAGE } from "../model/storage.ts";
+import { type Needs, needsOf } from "../planning/needs.ts";
+import type { Observation, Overview } from "../planning/observation.ts";
+import { viewPools } from "../planning/pools/view.ts";
+import { messageOf } from "../platform/platform.ts";
+import type { Cluster } from "./cluster.ts";
+import type { Provider } from "./provider.ts";
+import { readPools } from "./read-pools.ts";
+import { memoryStore } from "./stores.ts";
+
+export interface Sight {
+  overview: Overview;
+  /** The provider of each pool, by id. */
+  owners: ReadonlyMap<string, Provider>;
+  memoryVersion?: string;
+  reader: ClusterReader;
+}
+
+/** Reads what every pass needs. The state must have been read before, or a commit could rest on an older world. */
+export async function readOverview(cluster: Cluster, state: State, deadlineMs: number): Promise<Sight> {
+  const { kube } = cluster;
+  const nowMs = kube.now();
+  const reader = new ClusterReader(kube, deadlineMs);
+  const warnings: Note[] = [];
+  /** What a cluster's own RBAC may keep from us costs its feature, not the pass. */
+  const optional = <Value>(read: Promise<Value>, otherwise: Value): Promise<Value> =>
+    read.catch((error: unknown) => {
+      if (!hasStatus(error, 403)) throw error;
+      warnings.push({ reason: "missing-right", detail: error.message });
+      return otherwise;
+    });
+  const [{ owners, ...reading }, nodes, unscheduled, daemonSets, holds, memory, requests, rivalPools, rules] =
+    await Promise.all([
+      readPools(cluster, state, deadlineMs),
+      reader.nodes(),
+      reader.unscheduledPods(),
+      reader.daemonSets(),
+      readHolds(cluster, reader.pods, deadlineMs),
+      memoryStore(cluster).read(deadlineMs),
+      optional(readRequests(kube, reader.pods, deadlineMs), []),
+      optional(readRivalPools(kube, deadlineMs), new Set<string>()),
+      optional(readPriorityRules(kube, deadlineMs), undefined),
+    ]);
+  let priorities = new Map<string, number>();
+  try {
+    if (rules) priorities = await prioritiesOf(rules, reading.pools);
+  } catch (error) {
+    warnings.push({
+      reason: "misconfigured",
+      detail: `the priority expander's ConfigMap is ignored: ${messageOf(error)}`,
+    });
+  }
+  warnings.push(...reading.warnings);
+  const overview = {
+    ...reading,
+    nowMs,
+    nodes,
+    unscheduled,
+    daemonSets,
+    holds,
+    requests,
+    rivalPools,
+    priorities,
+    warnings,
+    memory: memory.value ?? {},
+  };
+  return { overview, owners, reader, memoryVersion: memory.version };
+}
+
+/** Reads on as far as the overview's questions need. */
+export function observe(cluster: Cluster, state: State, sight: Sight): Promise<Observation> {
+  const { overview } = sight;
+  return readDetails(sight, needsOf(overview, viewPools(overview, state, cluster.config), state, cluster.config));
+}
+
+export async function readDetails({ overview, reader }: Sight, needs: Needs): Promise<Observation> {
+  const { podsOf } = needs;
+  const pods =
+    podsOf === "all"
+      ? await reader.allPods()
+      : (await Promise.all(podsOf.map(({ name }) => reader.podsOn(name)))).flat();
+  const byNode = groupBy(pods, (pod) => pod.nodeName);
+  const podsByNode = new Map(
+    (podsOf === "all" ? overview.nodes : podsOf).map(({ name }) => [name, byNode.get(name) ?? []]),
+  );
+
+  // A pod that was bound between the two reads would be counted twice, and bought for again.
+  const stillWaiting = new Set((byNode.get(undefined) ?? []).map(({ uid }) => uid));
+  const bound = new Set(podsOf === "all" ? [] : pods.map(({ uid }) => uid));
+  const unscheduled = overview.unscheduled.filter(({ uid }) =>
+    podsOf === "all" ? stillWaiting.has(uid) : !bound.has(uid),
+  );
+
+  const planned = [
+    ...unscheduled,
+    ...overview.requests.flatMap(({ podSets }) => podSets.flatMap(({ pod }) => pod ?? [])),
+  ];
+  const movable = needs.movesPods ? pods : [];
+  const hasClaims = ({ shape }: Pod): boolean => shape.claims.length > 0;
+  const usesStorage = planned.some(hasClaims) || movable.some(hasClaims);
+  const [storage, attachLimits, namespaces, budgets] = await Promise.all([
+    usesStorage ? reader.storage() : NO_STORAGE,
+    usesStorage ? reader.attachLimits() : undefined,
+    planned.some(selectsNamespaces) || pods.some(selectsNamespaces) ? reader.namespaces() : new Map(),
+    needs.movesPods ? reader.budgets() : [],
+  ]);
+  const nodes = attachLimits
+    ? overview.nodes.map((node) => ({ ...node, attachLimits: attachLimits.get(node.name) }))
+    : overview.nodes;
+  return {
+    ...overview,
+    nodes,
+    unscheduled,
+    podsByNode,
+    isScanned: podsOf === "all",
+    storage,
+    namespaces,
+    budgets,
+    hints: new Map(),
+  };
+}
+
+function selectsNamespaces({ shape }: Pod): boolean {
+  const hasSelector = ({ namespaceSelector }: Pod["shape"]["affinity"][number]): boolean =>
+    namespaceSelector !== undefined;
+  return shape.affinity.some(hasSelector) || shape.antiAffinity.some(hasSelector);
+}

@@ -1,0 +1,39 @@
+import { MINUTE_MS } from "../model/duration.ts";
+import type { State } from "../model/state.ts";
+import type { PoolStanding } from "../planning/pools/orders.ts";
+
+/** How long one invocation polls before it hands over. */
+export const POLLING_MS = MINUTE_MS;
+const HANDOVER_MS = 15_000;
+
+/** An invocation's offer to be the one that polls. */
+export interface Candidacy {
+  id: string;
+  /** Takes the job from another, which stops at its next look. So each minute's chain ends the one before it. */
+  insists: boolean;
+}
+
+/** Names the poller in the state, or nobody when nothing is in flight and the next minute's pass is soon enough. */
+export function assignPoller(
+  state: State,
+  pools: readonly PoolStanding[],
+  dueAtMs: number,
+  nowMs: number,
+  candidacy: Candidacy | undefined,
+): void {
+  const isDueSoon = dueAtMs < nowMs + POLLING_MS;
+  const isBarred = (id: string): boolean => pools.some(({ pool, barred }) => barred && pool.id === id);
+  if (!isDueSoon && openOrders(state).every(isBarred)) {
+    delete state.poller;
+    return;
+  }
+  const current = state.poller && state.poller.untilMs > nowMs ? state.poller : undefined;
+  const takesOver = candidacy && current?.holder !== candidacy.id && (candidacy.insists || !current);
+  const poller = takesOver ? { holder: candidacy.id, untilMs: nowMs + POLLING_MS + HANDOVER_MS } : current;
+  state.poller = poller && { ...poller, dueAtMs: isDueSoon ? dueAtMs : undefined };
+}
+
+/** The ids of the pools whose orders may yet fail. */
+export function openOrders({ pools }: State): string[] {
+  return Object.entries(pools).flatMap(([id, { order }]) => (order && !order.failure ? id : []));
+}
