@@ -57,16 +57,19 @@ type Rule = (call: Call, body: string) => Fault | undefined;
 
 /** What goes wrong on the network. Each method returns a function that ends the fault. */
 export class Faults {
-  readonly #rules = new Set<Rule>();
+  readonly #rules = new Map<Rule, { isLasting: boolean }>();
 
-  add(rule: Rule): () => void {
-    this.#rules.add(rule);
+  add(rule: Rule, isLasting = true): () => void {
+    this.#rules.set(rule, { isLasting });
     return () => void this.#rules.delete(rule);
   }
 
   inject(matcher: Matcher, fault: Fault, times = Infinity): () => void {
     let left = times;
-    return this.add((call, body) => (left > 0 && matches(matcher, call, body) && left-- ? fault : undefined));
+    return this.add(
+      (call, body) => (left > 0 && matches(matcher, call, body) && left-- ? fault : undefined),
+      times === Infinity,
+    );
   }
 
   loseNextReplyTo(matcher: Matcher): () => void {
@@ -87,12 +90,13 @@ export class Faults {
     return this.inject(matcher, { kind: "freeze", ms }, 1);
   }
 
-  clear(): void {
-    this.#rules.clear();
+  /** One that is aimed at a number of calls stays armed, or a test could pass without having met it. */
+  endLasting(): void {
+    for (const [rule, { isLasting }] of this.#rules) if (isLasting) this.#rules.delete(rule);
   }
 
   pick(call: Call, body: string): Fault | undefined {
-    for (const rule of this.#rules) {
+    for (const rule of this.#rules.keys()) {
       const fault = rule(call, body);
       if (fault) return fault;
     }

@@ -25,6 +25,7 @@ export class Story extends World {
     `${pool} is out of capacity: ${launches(count)} failed`,
   ]);
   #failedAtMs: number | undefined;
+  #toldRunning = 0;
 
   constructor(tell: (line: Line) => void, startMs?: number) {
     super({ startMs, config: { cluster: { name: "demo" } } });
@@ -46,7 +47,7 @@ export class Story extends World {
   async advance(ms: number): Promise<string | undefined> {
     await this.runFor(ms);
     const elapsedMs = this.clock.now() - this.#startMs;
-    if (this.running(BURST.name) < BURST.pods) {
+    if (this.#toldRunning < BURST.pods) {
       if (elapsedMs < LONGEST_MS) return undefined;
       throw new Error(`${this.pending()} pods were still waiting after ${seconds(elapsedMs)}`);
     }
@@ -75,7 +76,10 @@ export class Story extends World {
 
   #watchCluster(): void {
     const refused = this.#gather((count) => ["cluster", `The scheduler has no room for ${count} pods`]);
-    const started = this.#gather((count) => ["cluster", `${count} pods start; ${this.pending()} still wait`]);
+    const started = this.#gather((count) => {
+      this.#toldRunning = this.running(BURST.name);
+      return ["cluster", `${count} pods start, so ${this.#toldRunning} of ${BURST.pods} run`];
+    });
     const joined = this.#gather((count, pool) => ["cluster", `${count} new nodes of ${pool} are Ready`]);
     this.cluster.on<Pod>("Pod", ({ object, previous = {} }) => {
       if (object.status?.conditions?.[0]?.reason === "Unschedulable") refused("");

@@ -32,6 +32,7 @@ export class Wire {
           call.fault = this.faults.pick(call, init.body ?? "");
           this.calls.push(call);
           const outcome = this.#exchange(call, init);
+          if (call.fault?.kind.startsWith("kill")) caller.kill();
           if (!outcome) return;
           caller.after(this.latencyMs / 2 + (call.fault?.kind === "slow" ? call.fault.ms : 0), () => {
             init.signal.removeEventListener("abort", abort);
@@ -47,15 +48,14 @@ export class Wire {
     const { fault, caller } = call;
     if (fault?.kind === "refuse") return fault.reply;
     if (fault?.kind === "disconnect") return new Error("connect ECONNREFUSED");
-    if (fault?.kind === "hang") return undefined;
-    if (fault?.kind === "kill-before") return void caller.kill();
+    if (fault?.kind === "hang" || fault?.kind === "kill-before") return undefined;
     if (fault?.kind === "stale") {
       const earlier = call.method === "GET" ? this.#lastReads.get(call.url.href) : undefined;
       if (earlier && call.atMs - earlier.atMs <= fault.ms) return earlier.reply;
       call.fault = undefined;
     }
     const reply = this.#deliver(call, init);
-    if (fault?.kind === "kill-after") return void caller.kill();
+    if (fault?.kind === "kill-after") return undefined;
     if (fault?.kind === "lose-reply") return new Error("read ECONNRESET");
     if (fault?.kind === "replace-reply") return fault.reply;
     if (fault?.kind === "freeze") caller.freeze(fault.ms);

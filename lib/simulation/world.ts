@@ -56,9 +56,9 @@ export class World extends Stage {
     return this.clock.now() - startMs;
   }
 
-  /** Invariant 6: ends all faults on the network and the queue, and runs until a whole pass has found nothing to do. */
+  /** Invariant 6: ends the lasting faults of the network and the queue, and runs until a whole pass has found nothing to do. */
   async settle(withinMs = 2 * HOUR_MS): Promise<void> {
-    this.faults.clear();
+    this.faults.endLasting();
     this.functions.queue.copies = () => [0];
     const endMs = this.clock.now() + withinMs;
     let unrest = ["the time ran out before a whole pass"];

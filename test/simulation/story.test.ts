@@ -13,7 +13,7 @@ test("the demo tells of a burst, a stock-out, a spill and running pods, in under
   const { story, lines, ending } = await play();
 
   expect(lines.map(({ text }) => text).join("\n")).toMatch(
-    /A burst arrives.*no room for 24 pods.*Raises oke-main from 2 to 10.*out of capacity.*raises ovh-spare from 0 to 6.*0 still wait/s,
+    /A burst arrives.*no room for 24 pods.*Raises oke-main from 2 to 10.*out of capacity.*raises ovh-spare from 0 to 6.*24 of 24 run/s,
   );
   expect(ending).toMatch(/All 24 pods run.*oke-main has 4 nodes and ovh-spare has 6 nodes/);
   expect(story.targets()).toEqual({ "oke-main": 4, "ovh-spare": 6 });
