@@ -1,6 +1,8 @@
 import type { Pod } from "kubernetes-types/core/v1.d.ts";
 import { InputError } from "../../lib/config/error.ts";
+import { path } from "../../lib/kubernetes/client.ts";
 import type { Cluster } from "../../lib/reconcile/cluster.ts";
+import type { NodeVerdict } from "../../lib/reconcile/preview.ts";
 import { openCluster, type OpenOptions } from "./open.ts";
 import { print, some } from "./output.ts";
 import { previewWithProgress } from "./plan.ts";
@@ -81,9 +83,14 @@ async function findPod(
 }
 
 async function explainNode(cluster: Cluster, name: string, { json }: ExplainOptions, shell: Shell): Promise<void> {
+  if (!(await cluster.kube.find(path`/api/v1/nodes/${name}`, deadlineFor(cluster.platform)))) {
+    throw new InputError(`There is no node ${name}. List them with: kubectl get nodes`);
+  }
   const { nodes, actions } = await previewWithProgress(cluster, shell);
-  const verdict = nodes.find(({ node }) => node === name);
-  if (!verdict) throw new InputError(`There is no node ${name}. List them with: kubectl get nodes`);
+  const verdict: Partial<NodeVerdict> = nodes.find(({ node }) => node === name) ?? {
+    node: name,
+    detail: "scale-down does not consider it",
+  };
   const planned = actions.filter(({ node }) => node === name);
   print(shell, json, { ...verdict, actions: planned }, (page) => {
     page.table(["node", "pool", "reason", "detail"], [[name, verdict.pool, verdict.reason, verdict.detail]]);

@@ -9,7 +9,7 @@ import { readDump } from "../../lib/kubernetes/dump/read.ts";
 import { DUMP_SERVER, dumpFetch } from "../../lib/kubernetes/dump/serve.ts";
 import { MINUTE_MS } from "../../lib/model/duration.ts";
 import { MIB } from "../../lib/model/quantity.ts";
-import type { Platform } from "../../lib/platform/platform.ts";
+import { type Platform, systemClock } from "../../lib/platform/platform.ts";
 import { type Cluster, connectCluster } from "../../lib/reconcile/cluster.ts";
 import { readPieces } from "../node/machine.ts";
 import { note, withProgress } from "./output.ts";
@@ -95,6 +95,6 @@ async function loadDump(from: string, shell: Shell): Promise<Dump> {
 /** No call leaves the process, and time stands still just after the dump's, so that a dump always gives the same plan. */
 function platformOn(dump: Dump, platform: Platform): Platform {
   const fetch = dumpFetch(dump);
-  const clock = { ...platform.clock, now: () => dump.latestMs + MINUTE_MS };
+  const clock = { ...systemClock, now: () => dump.latestMs + MINUTE_MS };
   return { ...platform, fetch, fetchWithTls: () => fetch, clock, machine: undefined };
 }

@@ -28,9 +28,11 @@ export interface Discovery {
   clusterApi: ClusterApiSite[];
   /** Nodes name a Cluster API cluster whose objects are somewhere else. */
   managedElsewhere?: { namespace: string; clusterName: string };
-  /** How many nodes each pool has: by compartment and pool id for OCI, and by pool name for OVHcloud. */
-  oci: Map<string, Map<string, number>>;
+  /** How many nodes each pool has: by pool id for OCI, and by pool name for OVHcloud. */
+  oci: Map<string, number>;
   ovhcloud: Map<string, number>;
+  /** Of the OCI nodes. Undefined stands for those that do not say. */
+  compartments: Set<string | undefined>;
 }
 
 interface Scalable {
@@ -43,19 +45,22 @@ export async function discover(kube: KubeClient, deadlineMs: number): Promise<Di
     kube.list("/api/v1/nodes", {}, ({ metadata = {}, spec = {} }: Node) => ({ ...metadata, ...spec }), deadlineMs),
     listSites(kube, deadlineMs),
   ]);
-  const found: Discovery = { clusterApi: sites, oci: new Map(), ovhcloud: new Map() };
+  const found: Discovery = { clusterApi: sites, oci: new Map(), ovhcloud: new Map(), compartments: new Set() };
   const count = (pools: Map<string, number>, pool: string): Map<string, number> =>
     pools.set(pool, (pools.get(pool) ?? 0) + 1);
   let owner: Discovery["managedElsewhere"];
   for (const { labels = {}, annotations = {}, providerID = "" } of nodes) {
     const clusterName = annotations["cluster.x-k8s.io/cluster-name"];
-    const compartment = annotations["oci.oraclecloud.com/compartment-id"];
     const ociPool =
       annotations["oci.oraclecloud.com/node-pool-id"] ?? annotations["oci.oraclecloud.com/instancepool-id"];
-    if (clusterName) owner = { clusterName, namespace: annotations["cluster.x-k8s.io/cluster-namespace"] ?? "default" };
-    else if (compartment && ociPool)
-      found.oci.set(compartment, count(found.oci.get(compartment) ?? new Map(), ociPool));
-    else if (labels.nodepool && providerID.startsWith("openstack:")) count(found.ovhcloud, labels.nodepool);
+    if (clusterName) {
+      owner = { clusterName, namespace: annotations["cluster.x-k8s.io/cluster-namespace"] ?? "default" };
+    } else if (ociPool ?? providerID.includes("ocid1.instance.")) {
+      found.compartments.add(annotations["oci.oraclecloud.com/compartment-id"]);
+      if (ociPool) count(found.oci, ociPool);
+    } else if (labels.nodepool && providerID.startsWith("openstack:")) {
+      count(found.ovhcloud, labels.nodepool);
+    }
   }
   if (!owner) return found;
   // A management cluster also holds other clusters' pools, whose nodes would be of no use here.

@@ -20,7 +20,9 @@ export async function examine(cluster: Cluster, readOnly: boolean, deadlineMs: n
     ...cluster.providers.map((provider) => provider.diagnose(deadlineMs)),
     orFinding("plan", checkPlan(cluster, deadlineMs)),
   ]);
-  return [access, checkClock(cluster.kube), ...findings.flat()];
+  // The Cluster API provider names its checks of rights by their verb.
+  const isAskedFor = ({ check }: Finding): boolean => !readOnly || !/^(patch|delete) /.test(check);
+  return [access, checkClock(cluster.kube), ...findings.flat().filter(isAskedFor)];
 }
 
 async function checkAccess(kube: KubeClient): Promise<Finding> {
@@ -56,10 +58,7 @@ function checkClock({ skewMs }: KubeClient): Finding {
 
 async function checkPlan(cluster: Cluster, deadlineMs: number): Promise<Finding[]> {
   const { pools, report } = await preview(cluster, deadlineMs);
-  return [
-    ...checkPools(pools, cluster.config, cluster.kube.now()),
-    ...report.problems.map(({ reason, detail }) => ({ check: reason, ok: false, detail })),
-  ];
+  return checkPools(pools, report.problems, cluster.kube.now());
 }
 
 function orFinding(check: string, findings: Promise<Finding[]>): Promise<Finding[]> {

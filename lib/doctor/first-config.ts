@@ -35,7 +35,7 @@ scaleDown:
 export function firstConfig(found: Discovery, access: { kubeconfig?: string; context?: string }): FirstConfig {
   const steps: string[] = [];
   const providers = [...clusterApi(found, steps), ...oci(found, steps), ...ovhcloud(found, steps)];
-  const cloudPools = [...found.oci.values(), found.ovhcloud].flatMap((pools) => [...pools]);
+  const cloudPools = [...found.oci, ...found.ovhcloud];
   if (providers.length === 0) {
     steps.push("Add a provider by hand, as no Cluster API, OCI or OVHcloud pool was found: see docs/configuration.md");
   }
@@ -105,12 +105,15 @@ function siteLines({ namespace, clusterName, pools }: ClusterApiSite): string[] 
   ];
 }
 
-function oci({ oci: compartments }: Discovery, steps: string[]): string[] {
-  if (compartments.size > 0) steps.push("Check that ~/.oci/config holds an API key with the rights in docs/oci.md");
-  return [...compartments.keys()].flatMap((compartment) => [
-    "  - type: oci # pools that have no nodes now were not found; add them under pools",
+function oci({ compartments }: Discovery, steps: string[]): string[] {
+  if (compartments.size === 0) return [];
+  steps.push("Check that ~/.oci/config holds an API key with the rights in docs/oci.md");
+  const known = [...compartments].flatMap((compartment) => (compartment ? value(compartment) : []));
+  if (known.length === 0) steps.push("Set OCI_COMPARTMENT_ID to the compartment that holds the pools");
+  return (known.length > 0 ? known : ["${OCI_COMPARTMENT_ID}"]).flatMap((compartment) => [
+    "  - type: oci # a pool that no node names was not found; add it under pools",
     "    configFile: ~/.oci/config",
-    `    compartmentId: ${value(compartment)}`,
+    `    compartmentId: ${compartment}`,
   ]);
 }
 

@@ -1,8 +1,7 @@
-import { matchesPool } from "../config/match.ts";
-import type { Config } from "../config/schema.ts";
 import { MINUTE_MS } from "../model/duration.ts";
 import type { Node, NodeTemplate } from "../model/node.ts";
 import { formatQuantity, GPU_RESOURCES } from "../model/quantity.ts";
+import type { Note } from "../model/reasons.ts";
 import { samplesOf } from "../planning/pools/learning.ts";
 import { sameTaint } from "../planning/pools/phase.ts";
 import type { PoolView } from "../planning/pools/view.ts";
@@ -12,11 +11,16 @@ import type { Finding } from "../reconcile/provider.ts";
 const TOLERANCE = 0.15;
 const JOINING_MS = 15 * MINUTE_MS;
 
+const FIXES: Record<string, string> = {
+  "missing-right": "Bind the roles in infra/kubernetes to this account.",
+  unreadable: "Check the provider's settings, its credential and its rights.",
+  misconfigured: "Correct the entry under pools, or the pool itself. `spillway plan` lists the pools.",
+};
+
 /** Whether each pool that we are to scale is understood: its config, its nodes, its template and who else scales it. */
-export function checkPools(views: readonly PoolView[], config: Config, nowMs: number): Finding[] {
+export function checkPools(views: readonly PoolView[], problems: readonly Note[], nowMs: number): Finding[] {
   const ours = views.filter(({ barred, pool }) => barred?.reason !== "not-ours" && pool.origin !== "offered");
-  const unused = config.pools.filter(({ match }) => !views.some(({ pool }) => matchesPool(match, pool)));
-  const names = views.map(({ pool }) => pool.name).join(", ") || "none";
+  const isRival = ({ reason }: Note): boolean => reason === "other-autoscaler";
   return [
     {
       check: "pools",
@@ -24,31 +28,20 @@ export function checkPools(views: readonly PoolView[], config: Config, nowMs: nu
       detail: `${ours.length} of ${views.length} are ours to scale`,
       fix: ours.length > 0 ? undefined : "Add a provider and an entry under pools; `spillway init` writes them.",
     },
-    ...unused.map(({ match }) => ({
-      check: `pools entry ${match}`,
-      ok: false,
-      detail: "it matches no pool",
-      fix: `Correct or remove it. The pools are: ${names}.`,
-    })),
-    ...ours.flatMap((view) => [...checkBar(view), checkMapping(view, nowMs), checkTemplate(view)]),
-    checkRivals(ours),
+    ...ours.flatMap((view) => [checkMapping(view, nowMs), checkTemplate(view)]),
+    checkRivals(problems.filter(isRival)),
+    ...problems
+      .filter((problem) => !isRival(problem))
+      .map(({ reason, detail }) => ({ check: reason, ok: false, detail, fix: FIXES[reason] })),
   ];
 }
 
-function checkBar({ barred, pool }: PoolView): Finding[] {
-  if (!barred || barred.reason === "other-autoscaler") return [];
-  return [
-    { check: `pool ${pool.name}`, ok: false, detail: `it gets no writes (${barred.reason})`, fix: barred.detail },
-  ];
-}
-
-function checkRivals(views: readonly PoolView[]): Finding {
-  const shared = views.filter(({ barred }) => barred?.reason === "other-autoscaler");
-  if (shared.length === 0) return { check: "rivals", ok: true, detail: "no other autoscaler is seen on these pools" };
+function checkRivals(signs: readonly Note[]): Finding {
+  if (signs.length === 0) return { check: "rivals", ok: true, detail: "no other autoscaler is seen on these pools" };
   return {
     check: "rivals",
     ok: false,
-    detail: shared.map(({ pool, barred }) => `${pool.name}: ${barred?.detail}`).join("; "),
+    detail: signs.map(({ detail }) => detail).join("; "),
     fix: "Stop the other autoscaler on these pools. Until then Spillway leaves them alone.",
   };
 }
