@@ -31,7 +31,7 @@ export const askFields = z.strictObject({
   pool: text.optional().describe("With `nodes`: the pool's id or name."),
   nodes: positive.optional().describe("A floor under the pool's size."),
   pods: positive.optional().describe("Room for this many pods like `pod`."),
-  pod: podSchema.optional(),
+  pod: podSchema.optional().describe("What one of the pods looks like."),
   consumers: labels.optional().describe("Labels of the pods that use the room. Defaults to `pod.labels`."),
 });
 
@@ -80,7 +80,13 @@ const timeZone = text.superRefine((name, context) => {
 });
 
 const scheduleSchema = askFields
-  .extend({ name: text, cron, timeZone: timeZone.default("UTC"), duration: lifetime, lead: duration.prefault("5m") })
+  .extend({
+    name: text,
+    cron,
+    timeZone: timeZone.default("UTC").describe("Such as Europe/Paris."),
+    duration: lifetime.describe("How long each window lasts."),
+    lead: duration.prefault("5m").describe("How much earlier to ask, so that the nodes have booted."),
+  })
   .transform(({ name, cron, timeZone, duration, lead, ...fields }, context) => ({
     name,
     cron,

@@ -14,19 +14,17 @@ const secret = z
 
 /** For all of one source's holds together. */
 const capsSchema = z.strictObject({
-  maxHolds: positive.default(1000),
-  maxNodes: positive.default(50),
-  maxPods: positive.default(500),
-  maxDuration: lifetime.prefault("24h"),
+  maxHolds: positive.default(1000).describe("The most holds in force at once."),
+  maxNodes: positive.default(50).describe("Caps the highest floor under each pool, summed over pools."),
+  maxPods: positive.default(500).describe("Caps the pods of all holds together."),
+  maxDuration: lifetime.prefault("24h").describe("The longest that one hold lasts."),
 });
 export type Caps = z.output<typeof capsSchema>;
 
 const source = capsSchema.extend({
-  /** Without it the route is closed. */
-  secret: secret.optional(),
-  /** Without it a delivery only wakes. */
-  hold: askSchema.optional(),
-  duration: lifetime.optional(),
+  secret: secret.optional().describe("Without it the route is closed."),
+  hold: askSchema.optional().describe("Without it a delivery only wakes."),
+  duration: lifetime.optional().describe("How long a hold lasts: 5h for alerts and 1h for others, unless set."),
 });
 
 const webhookSchema = z
@@ -43,7 +41,10 @@ const webhookSchema = z
         .regex(/^[\w-]+$/, "expected a header's name")
         .optional(),
     }),
-    source.extend({ type: z.literal("github"), runnerLabels: z.array(text).default([]) }),
+    source.extend({
+      type: z.literal("github"),
+      runnerLabels: z.array(text).default([]).describe("A job counts when all its labels are among these."),
+    }),
     source.extend({
       type: z.literal("standard-webhooks"),
       secret: secret.regex(/^(whsec_)?[A-Za-z0-9+/]{16,}={0,2}$/, "expected whsec_ followed by base64").optional(),
@@ -74,10 +75,8 @@ const webhookSchema = z
 export type WebhookConfig = z.output<typeof webhookSchema>;
 
 export const httpSchema = z.strictObject({
-  /** Opens every route but the webhooks. */
-  token: secret.optional(),
-  /** Opens the page, status, metrics and the list of holds. */
-  readToken: secret.optional(),
+  token: secret.optional().describe("Opens every route but the webhooks."),
+  readToken: secret.optional().describe("Opens the page, status, metrics and the list of holds."),
   holds: capsSchema.prefault({}),
   webhooks: z
     .record(z.string(), webhookSchema)

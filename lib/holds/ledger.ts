@@ -1,4 +1,5 @@
 import { Usage } from "./caps.ts";
+import { follow } from "./lanes.ts";
 import { type Access, type Demand, listStoredHolds } from "./store.ts";
 
 const FRESH_MS = 2000;
@@ -19,12 +20,15 @@ export class Ledger {
     this.#source = source;
   }
 
-  refresh(deadlineMs: number): Promise<void> {
+  refresh(deadlineMs: number): Promise<unknown> {
     const { clock } = this.#access.kube.platform;
-    if (this.#listing && clock.now() < this.#listing.staleAtMs) return this.#listing.done;
+    const shared = this.#listing;
+    if (shared && clock.now() < shared.staleAtMs) return follow(clock, shared.done, shared.staleAtMs);
     const listing = { done: this.#list(deadlineMs), staleAtMs: deadlineMs };
+    const startedAtMs = clock.now();
     listing.done.then(
-      () => (listing.staleAtMs = clock.now() + FRESH_MS),
+      // Deliveries wait while it is renewed, so a slow listing must last longer.
+      () => (listing.staleAtMs = clock.now() + Math.max(FRESH_MS, 10 * (clock.now() - startedAtMs))),
       () => (listing.staleAtMs = 0),
     );
     this.#listing = listing;

@@ -4,6 +4,7 @@ import type { Caps } from "../config/http.ts";
 import { formatDuration } from "../model/duration.ts";
 import { Usage } from "./caps.ts";
 import { applyChange, type Change, OUTCOMES } from "./change.ts";
+import { Lanes } from "./lanes.ts";
 import { Ledger } from "./ledger.ts";
 import { type Access, readRecord, writeRecord } from "./store.ts";
 
@@ -37,11 +38,13 @@ export class HoldSource {
   readonly #access: Access;
   readonly #source: Caps & { name: string };
   readonly #ledger: Ledger;
+  readonly #lanes: Lanes;
 
   constructor(access: Access, name: string, caps: Caps) {
     this.#access = access;
     this.#source = { ...caps, name };
     this.#ledger = new Ledger(access, name);
+    this.#lanes = new Lanes(access.kube.platform.clock);
   }
 
   /** Says why a request could never be granted, even with no other hold. */
@@ -70,7 +73,11 @@ export class HoldSource {
   }
 
   /** Resolves only once the change is saved, or is known to need no saving. */
-  async apply(change: Change, deadlineMs: number): Promise<Receipt> {
+  apply(change: Change, deadlineMs: number): Promise<Receipt> {
+    return this.#lanes.run(change.key, deadlineMs, () => this.#save(change, deadlineMs));
+  }
+
+  async #save(change: Change, deadlineMs: number): Promise<Receipt> {
     const { key } = change;
     const { name } = this.#source;
     for (let tries = 0; tries < TRIES; tries++) {

@@ -6,8 +6,8 @@ import { SECOND_MS } from "../model/duration.ts";
 import { messageOf, type Platform } from "../platform/platform.ts";
 import type { Queue } from "../reconcile/queue.ts";
 
-/** GitHub waits ten seconds for an answer, and does not try again. */
-const ANSWER_WITHIN_MS = 9 * SECOND_MS;
+/** Longer than some senders wait. GitHub never tries again, so a hold that is saved late beats one that is dropped. */
+const ANSWER_WITHIN_MS = 25 * SECOND_MS;
 
 /** What the routes of one cluster work with. */
 export interface Site extends Access {

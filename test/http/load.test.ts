@@ -91,3 +91,26 @@ test("a saved hold is acknowledged even if the queue is down, since the schedule
   expect((await post(rig, { key: "k" })).status).toBe(202);
   expect(await total(rig)).toBe(1);
 });
+
+test("a burst keeps few calls to the API server open at once", async () => {
+  const rig = aSource("bearer");
+  let [open, most] = [0, 0];
+  rig.hooks.before = async () => {
+    most = Math.max(most, ++open);
+    await new Promise(setImmediate);
+  };
+  rig.hooks.after = () => void open--;
+  expect(withStatus(await burst(rig, 200), 202)).toHaveLength(200);
+  expect(most).toBeGreaterThan(1);
+  expect(most).toBeLessThanOrEqual(16);
+});
+
+test("a delivery that was cut off in mid-call does not block those after it for good", async () => {
+  const rig = aSource("bearer");
+  const isStuck = new Promise<void>((stuck) => (rig.hooks.before = () => new Promise(() => stuck())));
+  void post(rig, { key: "k" });
+  await isStuck;
+  rig.hooks.before = async () => {};
+  await rig.clock.run(10_000);
+  expect((await rig.clock.finish(post(rig, { key: "k" }))).status).toBe(202);
+});

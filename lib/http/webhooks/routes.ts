@@ -1,5 +1,4 @@
 import { Hono } from "hono";
-import pLimit from "p-limit";
 import type { Change } from "../../holds/change.ts";
 import type { HoldSource, Receipt } from "../../holds/source.ts";
 import { deadline, refusal, type Site, wake, wakeAfterSaving } from "../site.ts";
@@ -48,9 +47,8 @@ function changesOf(webhook: HoldingWebhook, delivery: Delivery): Change[] {
 /** If any change cannot be saved this throws, and the sender's retry finds the others to be repeats. */
 async function save(site: Site, source: HoldSource, changes: Change[]): Promise<Receipt[]> {
   const deadlineMs = deadline(site);
-  const limit = pLimit(16);
   const applyAll = (some: Change[]): Promise<Receipt[]> =>
-    Promise.all(some.map((change) => limit(() => source.apply(change, deadlineMs))));
+    Promise.all(some.map((change) => source.apply(change, deadlineMs)));
   // Releases go first: they make room under the caps.
   const released = await applyAll(changes.filter(({ want }) => !want));
   const receipts = [...released, ...(await applyAll(changes.filter(({ want }) => want)))];
