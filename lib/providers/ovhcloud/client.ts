@@ -29,7 +29,7 @@ export class Client {
   }
 
   async get<Value>(path: string, action: string, schema: z.ZodType<Value>, deadlineMs: number): Promise<Value> {
-    return parse(schema, jsonOf(await this.#read({ method: "GET", path, action }, {}, deadlineMs)), path);
+    return parse(schema, jsonOf(await this.#read({ method: "GET", path, action }, {}, deadlineMs)), action);
   }
 
   async list<Item>(path: string, action: string, schema: z.ZodType<Item>, deadlineMs: number): Promise<Item[]> {
@@ -37,7 +37,7 @@ export class Client {
     let headers = {};
     for (let page = 0; page < MOST_PAGES; page++) {
       const reply = await this.#read({ method: "GET", path, action }, headers, deadlineMs);
-      items.push(...parse(z.array(schema), jsonOf(reply), path));
+      items.push(...parse(z.array(schema), jsonOf(reply), action));
       const cursor = reply.headers.get("x-pagination-cursor-next");
       if (!cursor) return items;
       headers = { "X-Pagination-Cursor": cursor };

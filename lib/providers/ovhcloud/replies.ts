@@ -71,7 +71,8 @@ export function refusalOf({ method, path, action }: Call, reply: Reply): Refusal
   const { status } = reply;
   const { message = "no explanation", errorCode } = errorOf(reply);
   const queryId = reply.headers.get("x-ovh-queryid");
-  const said = `OVHcloud answered ${status} to ${method} ${path}: ${message}${queryId ? ` (query ${queryId})` : ""}`;
+  // The path is mostly ids, and would push the cause out of a saved message.
+  const said = `OVHcloud answered ${status} to ${action ?? path}: ${message}${queryId ? ` (query ${queryId})` : ""}`;
   const refusal = (kind: Failure["kind"], fix?: string, scope?: string): Refusal =>
     new Refusal(status, { kind, message: fix ? `${said}. ${fix}` : said, scope });
 
