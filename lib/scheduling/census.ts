@@ -23,7 +23,7 @@ interface Repellers {
 }
 
 interface Counter {
-  accepts(pod: Pod, node: Node): boolean;
+  accepts: (pod: Pod, node: Node, isNominee: boolean) => boolean;
   tally: Tally;
 }
 
@@ -54,12 +54,12 @@ export class Census {
     for (const territory of this.#territories.values()) countDomain(territory, node, change);
   }
 
-  countPod(pod: Pod, host: Host, change: 1 | -1): void {
+  countPod(pod: Pod, host: Host, change: 1 | -1, isNominee: boolean): void {
     for (const term of pod.shape.antiAffinity) this.#repellersOf(term).tally.count(host.node, change);
     if (this.#tallies.size === 0) return;
-    if (change > 0) this.#hostIndex.add(pod, host);
+    this.#hostIndex.count(pod, host, change);
     for (const counter of this.#counters.candidates(pod)) {
-      if (counter.accepts(pod, host.node)) counter.tally.count(host.node, change);
+      if (counter.accepts(pod, host.node, isNominee)) counter.tally.count(host.node, change);
     }
   }
 
@@ -94,11 +94,13 @@ export class Census {
     });
   }
 
-  /** The pods that a spread constraint counts. Unlike everywhere else, an empty selector counts none. */
+  /** The pods that a spread constraint counts. Unlike everywhere else, an empty selector counts only nominees. */
   spreading(namespace: string, { selector }: Spread, territory: Territory): Tally {
-    const query = { namespaces: [namespace], selector: selector?.length ? selector : undefined };
-    const accepts = (pod: Pod, node: Node): boolean =>
-      pod.deletesAtMs === undefined && this.matches(query, pod) && territory.includes(node);
+    const query = { namespaces: [namespace], selector };
+    const accepts = (pod: Pod, node: Node, isNominee: boolean): boolean =>
+      (isNominee || (selector?.length !== 0 && pod.deletesAtMs === undefined)) &&
+      this.matches(query, pod) &&
+      territory.includes(node);
     return this.#tally(JSON.stringify([territory.id, query]), query, territory.topologyKey, accepts);
   }
 
@@ -107,7 +109,7 @@ export class Census {
     return entry(this.#tallies, text, () => {
       const tally = new Tally(topologyKey);
       for (const { node, pods } of this.#hostIndex.candidates(query)) {
-        for (const pod of pods) if (accepts(pod, node)) tally.count(node, 1);
+        for (const pod of pods) if (accepts(pod, node, false)) tally.count(node, 1);
       }
       if (query.selector) this.#counters.add(query, { accepts, tally });
       return tally;

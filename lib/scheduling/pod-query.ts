@@ -1,7 +1,7 @@
 import type { Pod, PodTerm } from "../model/pod.ts";
 import { type Labels, labelOf, type Requirement } from "../model/selector.ts";
 import type { Host } from "./host.ts";
-import { entry } from "./maps.ts";
+import { bump, entry } from "./maps.ts";
 import { matchesSelector } from "./selectors.ts";
 
 /** Picks pods by namespace and label. */
@@ -52,40 +52,45 @@ export class QueryIndex<Item> {
   }
 }
 
-/** Finds for a query the few hosts that might hold a matching pod. It never forgets a host, which is harmless. */
+/** How many pods each host has, by the value of one label. */
+type Whereabouts = Map<string, Map<Host, number>>;
+
+/** Finds for a query the few hosts that might hold a matching pod. */
 export class HostIndex {
   readonly #hosts: ReadonlyMap<string, Host>;
-  /** By label key and value, for the keys that were asked about. Namespaces are kept under `ANY`. */
-  readonly #seen = new Map<string, Map<string, Set<Host>>>();
+  /** By label key, for the keys that were asked about. Namespaces are kept under `ANY`. */
+  readonly #byKey = new Map<string, Whereabouts>();
 
   constructor(hosts: ReadonlyMap<string, Host>) {
     this.#hosts = hosts;
   }
 
-  add(pod: Pod, host: Host): void {
-    for (const [key, byValue] of this.#seen) note(byValue, key, pod, host);
+  count(pod: Pod, host: Host, change: 1 | -1): void {
+    for (const [key, whereabouts] of this.#byKey) record(whereabouts, key, pod, host, change);
   }
 
   candidates(query: PodQuery): Iterable<Host> {
     if (!query.selector) return [];
     const scope = query.namespaceSelector ? [] : [{ key: ANY, values: query.namespaces }];
     const choices = [...scope, ...lookups(query)].map(({ key, values }) => {
-      const byValue = entry(this.#seen, key, () => this.#survey(key));
-      const sets = values.flatMap((value) => byValue.get(value) ?? []);
-      return { sets, size: sets.reduce((sum, set) => sum + set.size, 0) };
+      const whereabouts = entry(this.#byKey, key, () => this.#survey(key));
+      const groups = values.flatMap((value) => whereabouts.get(value) ?? []);
+      return { groups, size: groups.reduce((sum, group) => sum + group.size, 0) };
     });
     const [fewest] = choices.sort((a, b) => a.size - b.size);
-    return fewest ? new Set(fewest.sets.flatMap((set) => [...set])) : this.#hosts.values();
+    return fewest ? new Set(fewest.groups.flatMap((group) => [...group.keys()])) : this.#hosts.values();
   }
 
-  #survey(key: string): Map<string, Set<Host>> {
-    const byValue = new Map<string, Set<Host>>();
-    for (const host of this.#hosts.values()) for (const pod of host.pods) note(byValue, key, pod, host);
-    return byValue;
+  #survey(key: string): Whereabouts {
+    const whereabouts: Whereabouts = new Map();
+    for (const host of this.#hosts.values()) for (const pod of host.pods) record(whereabouts, key, pod, host, 1);
+    return whereabouts;
   }
 }
 
-function note(byValue: Map<string, Set<Host>>, key: string, pod: Pod, host: Host): void {
+function record(whereabouts: Whereabouts, key: string, pod: Pod, host: Host, change: 1 | -1): void {
   const value = key === ANY ? pod.shape.namespace : labelOf(pod.labels, key);
-  if (value !== undefined) entry(byValue, value, () => new Set()).add(host);
+  if (value === undefined) return;
+  const hosts = entry(whereabouts, value, () => new Map());
+  bump(hosts, host, change);
 }

@@ -115,9 +115,11 @@ export class Snapshot {
     const ahead = host.nominees.filter(
       (nominee) => nominee.shape.priority >= pod.shape.priority && nominee !== pod && !host.pods.has(nominee),
     );
-    for (const nominee of ahead) this.#countPod(nominee, host, 1);
+    // Counts that are made now would take the nominees for placed pods.
+    this.#rulesFor(pod);
+    for (const nominee of ahead) this.#countPod(nominee, host, 1, true);
     const misfit = this.#amongPods(pod, host);
-    for (const nominee of ahead) this.#countPod(nominee, host, -1);
+    for (const nominee of ahead) this.#countPod(nominee, host, -1, true);
     return misfit;
   }
 
@@ -147,9 +149,9 @@ export class Snapshot {
     this.#census.countNode(host.node, change);
   }
 
-  #countPod(pod: Pod, host: HostState, change: 1 | -1): void {
+  #countPod(pod: Pod, host: HostState, change: 1 | -1, isNominee = false): void {
     host.count(pod, change);
-    this.#census.countPod(pod, host, change);
+    this.#census.countPod(pod, host, change, isNominee);
     if (pod.shape.claims.length > 0) this.#volumes.count(pod, host, change);
   }
 
