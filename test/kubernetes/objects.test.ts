@@ -35,8 +35,10 @@ test("a claim that names a volume is bound only once the binding is complete", (
   expect(toClaim({ metadata: { annotations: { "pv.kubernetes.io/bind-completed": "yes" } }, spec }).bound).toBe(true);
 });
 
-test("a released volume is neither free nor reserved for a new claim of the old name", () => {
+test("a volume that is released or being deleted is neither free nor reserved", () => {
   const spec = { claimRef: { namespace: "shop", name: "data" } };
   expect(toVolume({ spec, status: { phase: "Available" } }).claim).toBe("shop/data");
   expect(toVolume({ spec, status: { phase: "Released" } })).toMatchObject({ claim: undefined, available: false });
+  const leaving = toVolume({ metadata: { deletionTimestamp: minute(1) }, spec, status: { phase: "Available" } });
+  expect(leaving).toMatchObject({ claim: undefined, available: false });
 });

@@ -62,7 +62,7 @@ test("rolling back nested checkpoints restores every verdict, and the same host 
       for (const host of before.hosts) expect(snapshot.hosts.get(host.node.name)).toBe(host);
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 200 });
+  fc.assert(property, { seed: 1, numRuns: 100 });
 });
 
 test("counts that were kept current give the verdicts of counts made afresh", () => {

@@ -28,8 +28,9 @@ export function toClaim({ metadata = {}, spec = {}, status = {} }: PersistentVol
 }
 
 export function toVolume({ metadata = {}, spec = {}, status = {} }: PersistentVolume): Volume {
-  // A released volume still names its old claim, but a new claim of that name has no right to it.
-  const claim = status.phase === "Released" || status.phase === "Failed" ? undefined : spec.claimRef;
+  // Such a volume may still name a claim, but no claim that waits will get it.
+  const isSpent = Boolean(metadata.deletionTimestamp) || status.phase === "Released" || status.phase === "Failed";
+  const claim = isSpent ? undefined : spec.claimRef;
   return {
     name: metadata.name ?? "",
     labels: metadata.labels ?? {},
@@ -38,7 +39,7 @@ export function toVolume({ metadata = {}, spec = {}, status = {} }: PersistentVo
     handle: spec.csi?.volumeHandle,
     className: (metadata.annotations?.[CLASS_ANNOTATION] ?? spec.storageClassName) || undefined,
     claim: claim && `${claim.namespace}/${claim.name}`,
-    available: status.phase === "Available" && !metadata.deletionTimestamp,
+    available: status.phase === "Available" && !isSpent,
     accessModes: spec.accessModes ?? [],
     capacityBytes: toAmount(spec.capacity?.storage, "storage"),
     volumeMode: spec.volumeMode ?? "Filesystem",
