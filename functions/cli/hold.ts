@@ -6,6 +6,7 @@ import { explainIssues } from "../../lib/config/issues.ts";
 import { describeStoredHolds } from "../../lib/holds/describe.ts";
 import { holdRequestSchema, HoldSource, keySchema } from "../../lib/holds/source.ts";
 import { counted, print } from "./output.ts";
+import { checkPoolName } from "./pool-name.ts";
 import { deadlineFor, openState, withSetupAdvice } from "./setup.ts";
 import { type CommonOptions, EXIT, type Shell } from "./shell.ts";
 import { relative } from "./views.ts";
@@ -32,6 +33,7 @@ export async function createHold(key: string, options: HoldOptions, shell: Shell
   const source = new HoldSource(access, API_SOURCE, access.config.http.holds);
   const objection = source.objection(request);
   if (objection) throw new InputError(objection);
+  if ("nodes" in request.ask) await checkPoolName(access, request.ask.pool, deadlineFor(access.kube.platform));
   const receipt = await source.put(name, request, deadlineFor(access.kube.platform)).catch(withSetupAdvice);
   if (receipt.outcome !== "held") throw new Error(receipt.detail ?? `Hold "${key}" was ${receipt.outcome}.`);
   const ends = relative(receipt.expiresAtMs ?? 0, access.kube.now());

@@ -73,9 +73,11 @@ async function loadDump(from: string, shell: Shell): Promise<Dump> {
   const dump = await withProgress(shell, (show) => {
     async function* pieces(): AsyncGenerator<string> {
       let read = 0;
-      let total: string | undefined;
+      let size: number | undefined;
       for await (const piece of readPieces(file, from === "-" ? shell.stdin() : undefined)) {
-        total ??= from === "-" ? "" : ` of ${Math.round(statSync(from).size / MIB)}`;
+        // A pipe has no size.
+        size ??= from === "-" ? 0 : statSync(from).size;
+        const total = size > 0 ? ` of ${Math.round(size / MIB)}` : "";
         show(`Reading ${file}: ${Math.round((read += piece.length) / MIB)}${total} MiB`);
         yield piece;
       }

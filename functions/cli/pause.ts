@@ -1,9 +1,9 @@
 import { InputError } from "../../lib/config/error.ts";
-import { matchesPool } from "../../lib/config/match.ts";
 import { connectCluster } from "../../lib/reconcile/cluster.ts";
 import { setPaused } from "../../lib/reconcile/pause.ts";
-import { stateStore, statusStore } from "../../lib/reconcile/stores.ts";
-import { print, some } from "./output.ts";
+import { stateStore } from "../../lib/reconcile/stores.ts";
+import { print } from "./output.ts";
+import { checkPoolName } from "./pool-name.ts";
 import { deadlineFor, defaultConfig, findConfig, quietPlatform, withSetupAdvice } from "./setup.ts";
 import { type CommonOptions, EXIT, type Shell } from "./shell.ts";
 
@@ -22,17 +22,8 @@ export async function pause(
 
   // Someone who mistypes a name must not be left believing that the pool is safe, or that it scales again.
   if (pool === "") throw new InputError("The pool's name is empty. Leave it out to mean the whole cluster.");
-  if (pool && pausing) {
-    const known = (await statusStore(cluster).read(deadlineMs)).value?.report.pools ?? [];
-    if (known.length > 0 && !known.some((candidate) => matchesPool(pool, candidate))) {
-      const names = some(
-        known.map(({ name }) => name),
-        known.length,
-        20,
-      );
-      throw new InputError(`No pool matches "${pool}", so nothing was paused. The pools are: ${names}.`);
-    }
-  } else if (pool) {
+  if (pool && pausing) await checkPoolName(cluster, pool, deadlineMs);
+  if (pool && !pausing) {
     const paused = await readPaused();
     if (!paused.pools.includes(pool)) throw new InputError(`"${pool}" has no pause of its own. ${describe(paused)}`);
   }

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { InputError } from "../../lib/config/error.ts";
 import type { Config } from "../../lib/config/schema.ts";
 import { type LogEntry, messageOf, type Platform } from "../../lib/platform/platform.ts";
 import { type Cluster, connectCluster, ensureNamespaces } from "../../lib/reconcile/cluster.ts";
@@ -27,6 +28,10 @@ export async function run(options: RunOptions, shell: Shell): Promise<number> {
     configs.push(await readConfig(file, shell, role));
   }
   checkNames(configs);
+  for (const { file, providers } of configs) {
+    if (providers.length === 0)
+      platform.log({ level: "warn", message: `${file} lists no providers, so no pool is scaled` });
+  }
 
   if (options.dryRun) {
     const { DryRun } = await import("./dry-run.ts");
@@ -69,7 +74,7 @@ async function forEachCluster(
     clusters.map((cluster) =>
       work(cluster).catch((error: unknown) => {
         platform.log({ level: "error", message: messageOf(error), fields: { cluster: cluster.config.cluster.name } });
-        code = EXIT.failed;
+        code = Math.max(code, error instanceof InputError ? EXIT.badInput : EXIT.failed);
       }),
     ),
   );

@@ -14,7 +14,7 @@ export async function connectKubernetes(access: AccessConfig, platform: Platform
   const ca = access.certificateAuthority ?? target.tls.ca;
   const serverName = access.tlsServerName ?? target.tls.serverName;
   const credential = cacheCredential(
-    (await okeCredential(access, platform, file)) ?? inlineCredential(access) ?? target.credential,
+    (await okeCredential(access, platform, file)) ?? inlineCredential(access) ?? target.credentialSource(),
     platform.clock,
   );
   let pool: { cert?: string; fetch: Fetch } | undefined;

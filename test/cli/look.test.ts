@@ -12,8 +12,8 @@ async function setUp(options = {}) {
   world.addDaemonSet("agent");
   world.addPod("resident", { cpu: 3 });
   await world.runFor(MINUTE_MS);
-  world.addPod("report", { cpu: 3 });
   world.addPod("giant", { cpu: 64 });
+  world.addPod("report", { cpu: 3 });
   await world.runFor(10_000);
   return { world, terminal: new Terminal(world) };
 }

@@ -93,6 +93,7 @@ describe("pause and resume", () => {
       err: expect.stringContaining("first, second"),
     });
     expect((await terminal.run("resume", "first")).code).toBe(2);
+    expect((await terminal.run("hold", "create", "key", "--pool", "frist", "--nodes", "1")).code).toBe(2);
     expect((await terminal.run("pause", "")).code).toBe(2);
     expect(world.state.paused).toEqual({ cluster: false, pools: [] });
   });

@@ -13,11 +13,14 @@ export interface Credential {
 /** `renew` says that the last one was refused. */
 export type CredentialSource = (renew: boolean) => Promise<Credential>;
 
+export const anonymous: CredentialSource = () => Promise.resolve({});
+
 /** An API server, and how to get a credential for it. */
 export interface Target {
   server: string;
   tls: Pick<TlsOptions, "ca" | "serverName">;
-  credential: CredentialSource;
+  /** Throws if its settings for that are at fault, so it is not called when the config brings its own credential. */
+  credentialSource(): CredentialSource;
   /** The kubeconfig's context, if it came from one. */
   context?: string;
 }

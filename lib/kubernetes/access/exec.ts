@@ -27,7 +27,7 @@ const answerSchema = z.object({
 /** Runs a kubeconfig's credential plugin. It gets no terminal, so it cannot ask for a login. */
 export async function runPlugin(
   exec: z.output<typeof execSchema>,
-  { server, tls }: Omit<Target, "credential">,
+  { server, tls }: Pick<Target, "server" | "tls">,
   machine: Machine,
   kubeconfig: string,
 ): Promise<Credential> {

@@ -17,6 +17,6 @@ export async function inClusterTarget(platform: Platform, file: string): Promise
   return {
     server: `https://${host.includes(":") ? `[${host}]` : host}:${port}`,
     tls: { ca: await machine.readText(`${MOUNT}/ca.crt`) },
-    credential: () => readTokenFile(machine, `${MOUNT}/token`, platform.clock),
+    credentialSource: () => () => readTokenFile(machine, `${MOUNT}/token`, platform.clock),
   };
 }

@@ -4,7 +4,7 @@ import { SourceDocument } from "../../config/document.ts";
 import { errorAt } from "../../config/error.ts";
 import { endpoint, flag } from "../../config/values.ts";
 import type { Platform } from "../../platform/platform.ts";
-import { type Credential, machineFor, readTokenFile, type Target } from "./credential.ts";
+import { anonymous, type Credential, machineFor, readTokenFile, type Target } from "./credential.ts";
 import { execSchema, runPlugin } from "./exec.ts";
 
 export interface KubeconfigText {
@@ -66,9 +66,11 @@ export async function kubeconfigTarget(
   return {
     ...address,
     context: contextName,
-    // The user is looked at only now, since the config may bring a credential of its own.
-    credential: async () =>
-      context.user ? credentialOf(pick(files, "user", context.user, userSchema), address, platform) : {},
+    credentialSource() {
+      if (!context.user) return anonymous;
+      const user = pick(files, "user", context.user, userSchema);
+      return () => credentialOf(user, address, platform);
+    },
   };
 }
 
@@ -108,7 +110,7 @@ async function read(path: string | undefined, kubeconfig: string, platform: Plat
 
 async function credentialOf(
   { value: user, file }: { value: z.output<typeof userSchema>; file: string },
-  address: Omit<Target, "credential">,
+  address: Pick<Target, "server" | "tls">,
   platform: Platform,
 ): Promise<Credential> {
   const cert = user["client-certificate-data"] ?? (await read(user["client-certificate"], file, platform));

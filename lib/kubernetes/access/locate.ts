@@ -1,7 +1,7 @@
 import type { AccessConfig } from "../../config/cluster.ts";
 import { errorAt } from "../../config/error.ts";
 import type { Machine, Platform } from "../../platform/platform.ts";
-import { machineFor, type Target } from "./credential.ts";
+import { anonymous, machineFor, type Target } from "./credential.ts";
 import { inClusterTarget } from "./in-cluster.ts";
 import { kubeconfigTarget, type KubeconfigText } from "./kubeconfig.ts";
 
@@ -10,7 +10,7 @@ const LONGEST_PATH = 300;
 
 /** Finds the API server where the config says, or else where kubectl would. */
 export async function locate(access: AccessConfig, platform: Platform, file: string): Promise<Target> {
-  if (access.server) return { server: access.server, tls: {}, credential: () => Promise.resolve({}) };
+  if (access.server) return { server: access.server, tls: {}, credentialSource: () => anonymous };
   if (access.inCluster) return inClusterTarget(platform, file);
   if (access.kubeconfig)
     return kubeconfigTarget([await named(access.kubeconfig, platform, file)], access.context, platform);

@@ -43,9 +43,18 @@ const podAffinity = section({
   ),
 });
 
+// Containers are most of a dump, so only these parts of them are kept.
 const containers = z.array(
-  section({ resources, ports: z.array(section({ hostPort: integer, containerPort: integer })) }),
+  z
+    .object({
+      name: word,
+      resources,
+      restartPolicy: z.string(),
+      ports: z.array(section({ hostPort: integer, containerPort: integer })),
+    })
+    .partial(),
 );
+const containerStatuses = z.array(z.object({ name: word, resources, allocatedResources: amounts }).partial());
 const podSpec = z
   .looseObject({
     containers,
@@ -113,7 +122,8 @@ const SCHEMAS = new Map<string, z.ZodType<DumpObject>>(
       section({
         phase: z.enum(["Pending", "Running", "Succeeded", "Failed", "Unknown"]),
         conditions,
-        containerStatuses: z.array(section({ resources })),
+        containerStatuses,
+        initContainerStatuses: containerStatuses,
       }),
     ),
     Node: withParts(
