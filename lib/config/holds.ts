@@ -63,7 +63,7 @@ export function toAsk(fields: z.output<typeof askFields>, context: z.RefinementC
 
 export const askSchema = askFields.transform(toAsk);
 
-const cron = text.superRefine((pattern, context) => {
+export const cron = text.superRefine((pattern, context) => {
   try {
     new CronPattern(pattern, undefined, { mode: "5-part" });
   } catch (error) {
@@ -71,7 +71,7 @@ const cron = text.superRefine((pattern, context) => {
   }
 });
 
-const timeZone = text.superRefine((name, context) => {
+export const timeZone = text.superRefine((name, context) => {
   try {
     new Intl.DateTimeFormat("en", { timeZone: name });
   } catch {

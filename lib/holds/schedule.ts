@@ -3,7 +3,10 @@ import type { Schedule } from "../config/holds.ts";
 import { SECOND_MS } from "../model/duration.ts";
 
 /** The window that is open now, lead time included. Windows that overlap are one. */
-export function openWindow(schedule: Schedule, nowMs: number): { sinceMs: number; expiresAtMs: number } | undefined {
+export function openWindow(
+  schedule: Omit<Schedule, "name" | "ask">,
+  nowMs: number,
+): { sinceMs: number; expiresAtMs: number } | undefined {
   const { duration, lead } = schedule;
   const cron = new Cron(schedule.cron, { timezone: schedule.timeZone, mode: "5-part" });
   const first = cron.nextRun(new Date(nowMs - duration));

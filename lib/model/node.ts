@@ -43,3 +43,7 @@ export interface NodeTemplate {
   /** For a pool that spans zones: the values of the zone label, which the cloud evens out. */
   zones?: readonly string[];
 }
+
+export function hasDrainTaint({ taints }: Node): boolean {
+  return taints.some(({ key }) => key === DRAIN_TAINT);
+}

@@ -72,3 +72,37 @@ export const WRITE_REASONS = [
   "pool-empty",
 ] as const;
 export type WriteReason = (typeof WRITE_REASONS)[number];
+
+/** Why a node stays. */
+export const KEEP_REASONS = [
+  "no-pool",
+  "scale-down-off",
+  "cluster-unhealthy",
+  "disabled-by-annotation",
+  "cordoned",
+  "starting",
+  "leaving",
+  "draining",
+  "unmatched",
+  "recently-grown",
+  "drain-undone",
+  "pool-minimum",
+  "cluster-minimum",
+  "held",
+  "utilization",
+  "not-safe-to-evict",
+  "bare-pod",
+  "system-pod",
+  "local-storage",
+  "disruption-budget",
+  "unmodelled-pod",
+  "tolerates-drain",
+  "awaiting-completion",
+  "pods-do-not-fit",
+  "needed-for-demand",
+  "unneeded-not-long-enough",
+  "unneeded-outside-window",
+  "unneeded-awaiting-turn",
+  "unneeded",
+] as const;
+export type KeepReason = (typeof KEEP_REASONS)[number] | PoolReason;

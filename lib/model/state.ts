@@ -72,12 +72,29 @@ const poolState = z.object({
   backoff: backoff.optional(),
   /** The span of the last order. Nodes made in it may have become usable at any time until its end. */
   lastOrder: z.object({ startedAtMs: z.number(), endedAtMs: z.number() }).optional(),
-  grewAtMs: z.number().optional(),
   emptySinceMs: z.number().optional(),
   /** Nodes made since `sinceMs` were for demand that has been given up or met elsewhere: empty ones go without delay. */
   surplus: z.object({ sinceMs: z.number(), untilMs: z.number() }).optional(),
 });
 export type PoolState = z.infer<typeof poolState>;
+
+/** A node on its way out. */
+const drain = z.object({
+  uid: z.string(),
+  pool: z.string(),
+  cause: z.enum(["empty", "underutilized", "unready", "consolidation", "unknown"]),
+  /** Digests of the uids of the pods that were shown to fit elsewhere, in the order of evicting them. */
+  pods: z.array(z.string()),
+  /** When it began, or last got further. */
+  progressAtMs: z.number(),
+  taintedAtMs: z.number().optional(),
+  emptiedAtMs: z.number().optional(),
+  /** When its removal was sent. The drain cannot be undone until that is known to have failed. */
+  removingAtMs: z.number().optional(),
+  /** Why it is being undone. */
+  undoing: z.string().optional(),
+});
+export type Drain = z.infer<typeof drain>;
 
 /** What must change together, in one conditional write. All times are on the API server's clock. */
 export const stateSchema = z.object({
@@ -87,6 +104,14 @@ export const stateSchema = z.object({
   /** Set by `spillway pause`. Pools are named by id, name or glob. */
   paused: z.object({ cluster: z.boolean(), pools: z.array(z.string()) }).default(() => ({ cluster: false, pools: [] })),
   pools: z.record(z.string(), poolState).default(() => ({})),
+  /** By node name. */
+  drains: z.record(z.string(), drain).default(() => ({})),
+  /** Nodes whose drain was undone, by name. Each time it happens, they are left alone for longer. */
+  spared: z
+    .record(z.string(), z.object({ atMs: z.number(), untilMs: z.number(), times: z.number(), why: z.string() }))
+    .default(() => ({})),
+  /** Counts the drains ever started, so that a scan made before one of them is not acted on. */
+  drainsStarted: z.number().default(0),
   /** The pods that the nodes on their way were bought for, counted by shape. They buy no more until those have come. */
   round: z.object({ startedAtMs: z.number(), covered: amounts }).optional(),
   /** The pools that were grown for each unfinished atomic ProvisioningRequest, by its uid. */

@@ -79,6 +79,8 @@ export type Status = z.infer<typeof statusSchema>;
 /** What the last scale-down scan found. */
 export const scanSchema = z.object({
   scannedAtMs: z.number(),
+  /** How soon the next scan is worth making. */
+  everyMs: z.number().optional(),
   /** In Unix seconds, by a digest of the node's uid, so that 5,000 nodes stay small. */
   unneededSince: z.record(z.string(), z.number()),
   /** How many nodes stay for each reason. */

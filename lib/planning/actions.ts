@@ -1,3 +1,5 @@
+import type { Node } from "../model/node.ts";
+import type { Pod } from "../model/pod.ts";
 import type { WriteReason } from "../model/reasons.ts";
 import type { Condition, ProvisioningRequest } from "../model/request.ts";
 
@@ -14,7 +16,12 @@ interface PoolChange {
 export type PoolAction =
   | (PoolChange & { kind: "grow"; createsPool: boolean; isRepeat?: boolean })
   | (PoolChange & { kind: "give-back"; floor: number })
-  | (PoolChange & { kind: "remove"; instanceIds: readonly string[]; replace: boolean })
+  | (PoolChange & {
+      kind: "remove";
+      instanceIds: readonly string[];
+      replace: boolean;
+      /** The drained node of each instance. */ nodes?: Readonly<Record<string, string>>;
+    })
   | (PoolChange & { kind: "delete-pool" });
 
 interface RequestChange {
@@ -27,4 +34,15 @@ export type RequestAction =
   | (RequestChange & { kind: "answer-request"; conditions: readonly Condition[] })
   | (RequestChange & { kind: "delete-request" });
 
-export type Action = PoolAction | RequestAction;
+interface NodeChange {
+  node: Node;
+  reason: string;
+  detail: string;
+}
+
+export type NodeAction =
+  | (NodeChange & { kind: "taint" | "untaint" })
+  /** In this order, so that the largest pods are the first to look for room. */
+  | (NodeChange & { kind: "evict"; pods: readonly Pod[] });
+
+export type Action = PoolAction | RequestAction | NodeAction;

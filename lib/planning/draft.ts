@@ -46,7 +46,7 @@ export class Draft {
     const last = saved.write;
     const failed =
       last?.kind === action.kind && (last.phase === "refused" || last.phase === "intended") ? last : undefined;
-    if (this.actions.some((other) => "pool" in other && other.pool === action.pool)) {
+    if (this.actions.some((other) => "from" in other && other.pool === action.pool)) {
       this.lookAgainIn(500);
       return false;
     }

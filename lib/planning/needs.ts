@@ -1,7 +1,7 @@
 import type { Config } from "../config/schema.ts";
 import { groupBy } from "../model/collections.ts";
 import { MINUTE_MS } from "../model/duration.ts";
-import type { Node } from "../model/node.ts";
+import { hasDrainTaint, type Node } from "../model/node.ts";
 import type { Pod } from "../model/pod.ts";
 import { isOver } from "../model/request.ts";
 import type { State } from "../model/state.ts";
@@ -42,32 +42,45 @@ export function isNewerThan(pods: readonly Pod[], pools: readonly PoolView[], no
     recent.has(node) || Math.max(node.createdAtMs, node.readyChangedAtMs) >= verdictAtMs - VERDICT_MARGIN_MS;
 }
 
-export function needsOf(overview: Overview, pools: readonly PoolView[], _state: State, config: Config): Needs {
-  const { nowMs, nodes, holds } = overview;
+export function needsOf(overview: Overview, pools: readonly PoolView[], state: State, config: Config): Needs {
+  const { nowMs, nodes, holds, requests, proposal } = overview;
   const asking = askingPods(overview.unscheduled, config, nowMs);
-  const requests = overview.requests.filter((request) => !isOver(request));
+  const draining = nodes.filter(
+    (node) => hasDrainTaint(node) || Object.hasOwn(state.drains, node.name) || proposal?.start.has(node.name),
+  );
+  // Evictions and lifted taints free room behind the scheduler's verdict.
+  const isInFlux =
+    draining.length > 0 || Object.values(state.spared).some(({ atMs }) => nowMs - atMs < config.scaleDown.drainTimeout);
   const needsScan =
-    requests.length > 0 ||
+    requests.some((request) => !isOver(request)) ||
     holds.some(({ kind }) => kind === "pods") ||
     config.headroom.length > 0 ||
-    asking.some((pod) => hasPeerRules(pod) || pod.shunned || nodes.length <= FEW_NODES);
-  if (needsScan) return { podsOf: "all", movesPods: false };
+    asking.some((pod) => hasPeerRules(pod) || pod.shunned || isInFlux || nodes.length <= FEW_NODES);
+  const newer = needsScan ? [] : newerNodes(overview, pools, asking);
+  const movesPods = draining.length > 0;
+  if (needsScan || newer.length > FEW_NODES) return { podsOf: "all", movesPods };
 
+  const samples = pools.flatMap(({ members, memory, barred }) =>
+    barred ? [] : (residentsSample(samplesOf(members, memory), memory, nowMs) ?? []),
+  );
+  return { podsOf: [...new Set([...newer, ...samples, ...draining])], movesPods };
+}
+
+/** The nodes that might have room for a waiting pod without the scheduler having said so. */
+function newerNodes({ nodes, nowMs }: Overview, pools: readonly PoolView[], asking: readonly Pod[]): Node[] {
   const isNewer = isNewerThan(asking, pools, nowMs);
+  // What a node that is still being set up will allow cannot be told from the node.
   const unfinished = new Set(
     pools.flatMap(({ members, orderedSinceMs }) =>
       members.flatMap(({ node, phase }) => (phase === "starting" || node.createdAtMs >= orderedSinceMs ? node : [])),
     ),
   );
+  // Volumes have not been read yet.
   const shapes = [...groupBy(asking, (pod) => pod.shape.key).values()].map(([pod]) => ({
     ...pod,
     shape: { ...pod.shape, claims: [] },
   }));
   const couldHelp = (node: Node): boolean =>
     shapes.some((pod) => unfinished.has(node) || !misfitOnNode(pod, node, { storage: NO_STORAGE }));
-  const samples = pools.flatMap(({ members, memory, barred }) =>
-    barred ? [] : (residentsSample(samplesOf(members, memory), memory, nowMs) ?? []),
-  );
-  const newer = nodes.filter((node) => isNewer(node) && couldHelp(node));
-  return { podsOf: newer.length > FEW_NODES ? "all" : [...new Set([...newer, ...samples])], movesPods: false };
+  return nodes.filter((node) => isNewer(node) && couldHelp(node));
 }

@@ -4,8 +4,22 @@ import type { DaemonSet, DisruptionBudget, Pod } from "../model/pod.ts";
 import type { Failure, Hint, Pool } from "../model/pool.ts";
 import type { Note } from "../model/reasons.ts";
 import type { ProvisioningRequest } from "../model/request.ts";
-import type { Memory } from "../model/state.ts";
+import type { Drain, Memory } from "../model/state.ts";
 import type { Surroundings } from "../scheduling/snapshot.ts";
+
+export type NewDrain = Pick<Drain, "uid" | "pool" | "cause" | "pods">;
+
+/** What a scan asks of the next pass, which checks it again. */
+export interface Proposal {
+  /** The state's `drainsStarted` when the scan began. */
+  drainsStarted: number;
+  /** By node name. */
+  start: ReadonlyMap<string, NewDrain>;
+  /** The nodes that the moved pods were counted on. */
+  destinations: ReadonlySet<string>;
+  /** Drains whose pods have lost their room, by node name, with the reason. */
+  undo: ReadonlyMap<string, string>;
+}
 
 /** What every pass reads: enough to know the pools and who is waiting. */
 export interface Overview {
@@ -28,6 +42,9 @@ export interface Overview {
   memory: Memory;
   /** What reading found that needs a person. */
   warnings: readonly Note[];
+  proposal?: Proposal;
+  /** For a trial beside another autoscaler: plan as if it were not there. */
+  ignoreRivals?: boolean;
 }
 
 /** The overview, with whatever else its questions called for. */

@@ -12,6 +12,7 @@ export function recordOutcome(draft: Draft, action: PoolAction, outcome: Outcome
   const { write } = saved;
   if (!write) return;
   write.atMs = draft.nowMs;
+  if (action.kind === "remove") releaseDrains(draft, action.nodes ?? {}, outcome);
   if (outcome.ok) {
     Object.assign(write, { phase: "sent", to: outcome.target });
     recordSuccess(draft, action, outcome);
@@ -29,6 +30,14 @@ export function recordOutcome(draft: Draft, action: PoolAction, outcome: Outcome
   }
   delete saved.write;
   backOff(draft, action.pool, failure, action);
+}
+
+/** A drain whose node the cloud is known not to be removing may be undone, or tried again, at once. */
+function releaseDrains({ state }: Draft, nodes: Readonly<Record<string, string>>, outcome: Outcome): void {
+  if (!outcome.ok && outcome.failure.kind === "outcome-unknown") return;
+  for (const [instanceId, name] of Object.entries(nodes)) {
+    if (!outcome.ok || !outcome.removed?.includes(instanceId)) delete state.drains[name]?.removingAtMs;
+  }
 }
 
 function recordSuccess(draft: Draft, action: PoolAction, outcome: Outcome & { ok: true }): void {
@@ -51,6 +60,8 @@ function recordSuccess(draft: Draft, action: PoolAction, outcome: Outcome & { ok
   }
   if (action.kind === "delete-pool") counters.poolsDeleted++;
   if (action.reason === "never-registered") counters.unregisteredRemoved += outcome.removed?.length ?? 0;
-  draft.record(action.kind, action.pool, action.kind === "delete-pool" ? action.detail : change);
+  const names = action.kind === "remove" ? outcome.removed?.flatMap((id) => action.nodes?.[id] ?? []) : undefined;
+  const done = names?.length ? `${action.from} → ${outcome.target}: ${names.join(", ")}` : change;
+  draft.record(action.kind, action.pool, action.kind === "delete-pool" ? action.detail : done);
   draft.lookAgainIn(1000);
 }

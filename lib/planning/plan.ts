@@ -10,6 +10,7 @@ import { followOrder, type PoolStanding } from "./pools/orders.ts";
 import { type PoolView, viewPools } from "./pools/view.ts";
 import { planRepairs } from "./repair.ts";
 import { reportOf } from "./report.ts";
+import { planDrains } from "./shrink/drains.ts";
 
 export interface Plan {
   actions: Action[];
@@ -31,6 +32,7 @@ export function plan(observation: Observation, state: State, config: Config): Pl
     .map((view) => followOrder(draft, view, observation.orderFailures.get(view.pool.id)));
   planRepairs(draft, pools, observation);
   const growth = planGrowth(draft, observation, pools);
+  planDrains(draft, observation, pools, growth.needed);
   const report = reportOf(draft, observation, pools, growth);
 
   // A pool is known to be gone only when everything could be read.

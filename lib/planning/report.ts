@@ -42,7 +42,8 @@ export function reportOf(
     limits: draft.config.limits,
     pools: pools.map((standing) => poolStatus(draft, standing)),
     unschedulablePods: unscheduled.filter((pod) => pod.unschedulableSinceMs !== undefined).length,
-    ...growth,
+    pending: growth.pending,
+    holds: growth.holds,
     problems: [
       ...unreadable.map(({ name, failure }) => ({ reason: "unreadable", detail: `${name}: ${failure.message}` })),
       ...warnings,

@@ -140,8 +140,10 @@ export function serveRequest(draft: Draft, market: Market, request: Provisioning
 }
 
 function podsOf(draft: Draft, request: ProvisioningRequest): Group[] | undefined {
-  const fail = (reason: string, message: string): undefined =>
-    void answer(draft, request, "Failed", true, reason, message);
+  const fail = (reason: string, message: string): undefined => {
+    answer(draft, request, "Failed", true, reason, message);
+    return undefined;
+  };
   if (draft.nowMs - request.createdAtMs > KEPT_MS) return fail("Expired", "It was not provisioned within a week.");
   if (sum(request.podSets, ({ count }) => count) > MOST_PODS)
     return fail("FailedToCreatePods", `It asks for more than ${MOST_PODS} pods.`);

@@ -1,7 +1,7 @@
 import { minBy } from "../model/collections.ts";
-import { HOSTNAME_LABEL, type Node, type NodeTemplate, ZONE_LABEL } from "../model/node.ts";
+import { DRAIN_TAINT, hasDrainTaint, HOSTNAME_LABEL, type Node, type NodeTemplate, ZONE_LABEL } from "../model/node.ts";
 import type { Pod } from "../model/pod.ts";
-import type { Residents } from "../model/state.ts";
+import type { Residents, State } from "../model/state.ts";
 import type { Storage } from "../model/storage.ts";
 import { daemonsFor } from "../scheduling/daemons.ts";
 import { type Host, Snapshot } from "../scheduling/snapshot.ts";
@@ -27,13 +27,20 @@ export class Room {
   readonly usable: Host[] = [];
   /** Nodes that have joined but are still starting, pictured as they will be. */
   readonly starting: Host[] = [];
+  /** Nodes whose drain could still be undone, pictured as they would be then. */
+  readonly draining: Host[] = [];
   readonly #observation: Observation;
   readonly #zoneKeys: readonly string[];
   readonly #residents = new Map<Residents | undefined, { daemons: Map<string, Pod>; statics: Pod[] }>();
   #serial = 0;
 
   /** `counts` says which pods take up room. */
-  constructor(observation: Observation, pools: readonly PoolView[], counts: (pod: Pod, node: Node) => boolean) {
+  constructor(
+    observation: Observation,
+    pools: readonly PoolView[],
+    { drains, spared }: State,
+    counts: (pod: Pod, node: Node) => boolean,
+  ) {
     this.snapshot = new Snapshot(observation);
     this.#observation = observation;
     this.#zoneKeys = zoneKeysOf(observation.storage);
@@ -43,12 +50,22 @@ export class Room {
       const isNew =
         view && node.createdAtMs >= view.orderedSinceMs && observation.nowMs - node.createdAtMs < SETTLING_MS;
       const template = isNew || member?.phase === "starting" ? view?.template : undefined;
-      const host = this.snapshot.addNode(template && member ? this.#completed(member, template) : node);
+      const drain = drains[node.name];
+      const isDraining = drain !== undefined || hasDrainTaint(node);
+      const pictured = template && member ? this.#completed(member, template) : node;
+      const host = this.snapshot.addNode(
+        isDraining ? { ...pictured, taints: pictured.taints.filter(({ key }) => key !== DRAIN_TAINT) } : pictured,
+      );
       const pods = observation.podsByNode.get(node.name);
-      for (const pod of pods ?? []) if (counts(pod, node)) this.snapshot.place(pod, host);
+      // The room of a pod that we evicted is its successor's, however long it takes to stop.
+      const isEvicted = (pod: Pod): boolean =>
+        pod.deletesAtMs !== undefined && (isDraining || Object.hasOwn(spared, node.name));
+      for (const pod of pods ?? []) if (counts(pod, node) && !isEvicted(pod)) this.snapshot.place(pod, host);
       if (!pods || node.deleting || member?.phase === "leaving") continue;
       if (template) this.#addResidents(host, view?.memory.residents, pods);
-      if (member?.phase === "starting") this.starting.push(host);
+      if (isDraining) {
+        if (node.ready && (drain?.removingAtMs === undefined || drain.cause === "unknown")) this.draining.push(host);
+      } else if (member?.phase === "starting") this.starting.push(host);
       else if (node.ready) this.usable.push(host);
     }
     for (const pod of observation.unscheduled) {

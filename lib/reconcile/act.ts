@@ -1,12 +1,14 @@
 import pLimit from "p-limit";
+import type { ClusterEvent } from "../kubernetes/events.ts";
 import { ClusterReader } from "../kubernetes/read.ts";
 import { answerRequest, deleteRequest } from "../kubernetes/requests.ts";
-import type { Action, PoolAction, RequestAction } from "../planning/actions.ts";
+import type { PoolAction, RequestAction } from "../planning/actions.ts";
 import { Draft } from "../planning/draft.ts";
 import { type Outcome, recordOutcome } from "../planning/outcomes.ts";
 import type { Plan } from "../planning/plan.ts";
 import { matchNodes } from "../planning/pools/members.ts";
 import { messageOf } from "../platform/platform.ts";
+import { type Effect, writeNode } from "./act-on-nodes.ts";
 import { type Cluster, log } from "./cluster.ts";
 import type { Provider } from "./provider.ts";
 
@@ -15,6 +17,7 @@ export interface Acted {
   draft: Draft;
   /** A resize failed, so its demand should go elsewhere at once. */
   needsFallback: boolean;
+  events: ClusterEvent[];
 }
 
 /** Carries out a committed plan. Everything goes out together, and no action's failure stops another. */
@@ -25,27 +28,38 @@ export async function act(
   deadlineMs: number,
 ): Promise<Acted> {
   const limit = pLimit(16);
-  const perform = async (action: Action): Promise<((draft: Draft) => void) | undefined> => {
-    if ("request" in action) return limit(() => writeRequest(cluster, action, deadlineMs));
-    const provider = owners.get(action.pool);
-    const write = plan.state.pools[action.pool]?.write;
-    if (!provider || !write) throw new Error(`The plan has no saved intent for ${action.pool}`);
-    const outcome =
-      (await recheck(cluster, plan, action, deadlineMs)) ??
-      (await writePool(provider, action, write.token, deadlineMs));
-    needsFallback ||= action.kind === "grow" && !outcome.ok;
-    if (!outcome.ok)
-      log(cluster, "warn", `Could not ${action.kind}: ${outcome.failure.message}`, {
-        pool: action.pool,
-        failure: outcome.failure.kind,
-      });
-    return (draft) => recordOutcome(draft, action, outcome);
-  };
-  let needsFallback = false;
-  const results = await Promise.all(plan.actions.map(perform));
+  const effects = await Promise.all(
+    plan.actions.map((action) => {
+      if ("request" in action) return limit(() => writeRequest(cluster, action, deadlineMs));
+      if ("node" in action) return limit(() => writeNode(cluster, action, deadlineMs));
+      return changePool(cluster, plan, owners.get(action.pool), action, deadlineMs);
+    }),
+  );
   const draft = new Draft(cluster.config, plan.state, cluster.kube.now());
-  for (const takeIn of results) takeIn?.(draft);
-  return { draft, needsFallback };
+  for (const effect of effects) effect.takeIn?.(draft);
+  const needsFallback = effects.some((effect) => effect.needsFallback);
+  return { draft, needsFallback, events: effects.flatMap(({ events = [] }) => events) };
+}
+
+async function changePool(
+  cluster: Cluster,
+  plan: Plan,
+  provider: Provider | undefined,
+  action: PoolAction,
+  deadlineMs: number,
+): Promise<Effect> {
+  const write = plan.state.pools[action.pool]?.write;
+  if (!provider || !write) throw new Error(`The plan has no saved intent for ${action.pool}`);
+  const outcome =
+    (await recheck(cluster, plan, action, deadlineMs)) ?? (await writePool(provider, action, write.token, deadlineMs));
+  if (!outcome.ok) {
+    const { kind, message } = outcome.failure;
+    log(cluster, "warn", `Could not ${action.kind}: ${message}`, { pool: action.pool, failure: kind });
+  }
+  return {
+    takeIn: (draft) => recordOutcome(draft, action, outcome),
+    needsFallback: action.kind === "grow" && !outcome.ok,
+  };
 }
 
 async function writePool(provider: Provider, action: PoolAction, token: string, deadlineMs: number): Promise<Outcome> {
@@ -67,7 +81,7 @@ async function writePool(provider: Provider, action: PoolAction, token: string, 
         return provider.deletePool(pool, deadlineMs);
     }
   })();
-  return result.ok ? { ok: true, target: to, ...(result.value ?? {}) } : result;
+  return result.ok ? { ok: true, target: to, ...(result.value as object) } : result;
 }
 
 /** An instance that was given up on may have joined since the pass began, and then it is a node like any other. */
@@ -93,20 +107,16 @@ async function recheck(
   }
 }
 
-async function writeRequest(
-  cluster: Cluster,
-  action: RequestAction,
-  deadlineMs: number,
-): Promise<((draft: Draft) => void) | undefined> {
+async function writeRequest(cluster: Cluster, action: RequestAction, deadlineMs: number): Promise<Effect> {
   const { request } = action;
   const fields = { request: `${request.namespace}/${request.name}`, reason: action.reason };
   try {
     if (action.kind === "delete-request") await deleteRequest(cluster.kube, request, deadlineMs);
     else await answerRequest(cluster.kube, request, action.conditions, deadlineMs);
     log(cluster, "info", `ProvisioningRequest: ${action.detail}`, fields);
-    return undefined;
+    return {};
   } catch (error) {
     log(cluster, "warn", `Could not update a ProvisioningRequest: ${messageOf(error)}`, fields);
-    return (draft) => draft.lookAgainIn(5000);
+    return { takeIn: (draft) => draft.lookAgainIn(5000) };
   }
 }

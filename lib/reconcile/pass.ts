@@ -1,5 +1,6 @@
 import { LEASE_MS, type State } from "../model/state.ts";
 import type { JournalEntry, Report } from "../model/status.ts";
+import type { Proposal } from "../planning/observation.ts";
 import type { Plan } from "../planning/plan.ts";
 import { messageOf, randomId, sleep } from "../platform/platform.ts";
 import { act } from "./act.ts";
@@ -25,16 +26,21 @@ export interface PassResult {
   owners: ReadonlyMap<string, Provider>;
 }
 
+export interface PassOptions {
+  candidacy?: Candidacy;
+  proposal?: Proposal;
+}
+
 interface Step extends PassResult {
   findings: Findings;
   needsFallback: boolean;
 }
 
 /** Observes, plans, commits and acts; again at once if another pass came first, or if a resize was refused. */
-export async function runPass(cluster: Cluster, deadlineMs: number, candidacy?: Candidacy): Promise<PassResult> {
+export async function runPass(cluster: Cluster, deadlineMs: number, options: PassOptions = {}): Promise<PassResult> {
   const { platform } = cluster;
   for (let fallbacks = 0; ;) {
-    const step = await tryStep(cluster, deadlineMs, candidacy);
+    const step = await tryStep(cluster, deadlineMs, options);
     if (!step) {
       await sleep(platform.clock, 100 * platform.random());
     } else if (!step.needsFallback || ++fallbacks > MOST_FALLBACKS) {
@@ -48,12 +54,12 @@ export async function runPass(cluster: Cluster, deadlineMs: number, candidacy?: 
 async function tryStep(
   cluster: Cluster,
   deadlineMs: number,
-  candidacy: Candidacy | undefined,
+  { candidacy, proposal }: PassOptions,
 ): Promise<Step | undefined> {
   const { kube, platform } = cluster;
   const saved = await awaitTurn(cluster, deadlineMs);
   const sight = await readOverview(cluster, saved.state, deadlineMs);
-  const observation = await observe(cluster, saved.state, sight);
+  const observation = await observe(cluster, saved.state, { ...sight, overview: { ...sight.overview, proposal } });
   const plan = await decide(cluster, observation, saved.state, sight.owners, deadlineMs);
   if (kube.now() - observation.nowMs > OLDEST_PLAN_MS) return undefined;
 
@@ -89,7 +95,7 @@ async function tryStep(
   };
   if (!acted) return { state, owners: sight.owners, findings, needsFallback: false };
 
-  const { draft, needsFallback } = acted;
+  const { draft, needsFallback, events } = acted;
   announce(cluster, draft.news, plan.report);
   delete draft.state.lease;
   assignPoller(draft.state, plan.pools, Math.min(plan.dueAtMs, draft.dueAtMs), kube.now(), candidacy);
@@ -98,7 +104,7 @@ async function tryStep(
   return {
     state: draft.state,
     owners: sight.owners,
-    findings: { ...findings, report: withTargets(plan.report, draft.state) },
+    findings: { ...findings, events, report: withTargets(plan.report, draft.state) },
     needsFallback,
   };
 }

@@ -36,7 +36,7 @@ export async function poll(
     if (state.poller?.holder !== id) break;
     const isDue = (state.poller.dueAtMs ?? Infinity) <= kube.now();
     if (isDue || (await watcher.hasNews(state, owners, Math.min(deadlineMs, clock.now() + CLOUD_READ_MS)))) {
-      ({ state, owners } = await runPass(cluster, deadlineMs, { id, insists: false }));
+      ({ state, owners } = await runPass(cluster, deadlineMs, { candidacy: { id, insists: false } }));
     }
   }
   return false;

@@ -1,11 +1,13 @@
 import { sweepHolds } from "../holds/active.ts";
-import { messageOf, randomId } from "../platform/platform.ts";
+import { MINUTE_MS } from "../model/duration.ts";
+import { messageOf, randomId, sleep } from "../platform/platform.ts";
 import { type Cluster, log } from "./cluster.ts";
 import { readState } from "./lease.ts";
-import { runPass } from "./pass.ts";
+import { type PassResult, runPass } from "./pass.ts";
 import { poll } from "./poll.ts";
 import { POLLING_MS } from "./poller.ts";
 import type { Queue, Wake } from "./queue.ts";
+import { scan } from "./scan.ts";
 import { statusStore } from "./stores.ts";
 
 /** Lambda cuts a chain of invocations at about 16. Each minute's schedule starts a new one long before. */
@@ -13,35 +15,63 @@ const MOST_HOPS = 12;
 /** A pass has answered a wake-up if it began this long after it, which allows for clocks that differ. */
 const ANSWERED_AFTER_MS = 2000;
 
-/** One invocation, for a batch of one cluster's wake-ups. Throws if they should come again. */
+/**
+ * One invocation, for a batch of one cluster's wake-ups. It stays for at most `pollingMs` to watch what is in flight,
+ * and then queues its successor. Throws if the wake-ups should come again.
+ */
 export async function reconcile(
   cluster: Cluster,
   queue: Queue,
   wakes: readonly Wake[],
   deadlineMs: number,
+  pollingMs = POLLING_MS,
 ): Promise<void> {
   const { platform, kube, config } = cluster;
   const startedAtMs = platform.clock.now();
-  const open = await unanswered(cluster, wakes, deadlineMs);
-  if (open.length === 0) return;
-  const isScheduled = open.some(({ cause }) => cause === "schedule");
+  // The last pass needs time to finish before the platform ends the invocation.
+  const untilMs = startedAtMs + Math.min(pollingMs, 0.6 * (deadlineMs - startedAtMs));
+  const causes = new Set((await unanswered(cluster, wakes, deadlineMs)).map(({ cause }) => cause));
   const hops = Math.max(...wakes.map((wake) => wake.hops)) + 1;
   const send = async (cause: Wake["cause"], poller?: string): Promise<void> => {
     if (hops <= MOST_HOPS) await queue.send({ cluster: config.cluster.name, cause, atMs: kube.now(), hops, poller });
   };
-
   const id = randomId(platform);
-  const passed = await runPass(cluster, deadlineMs, {
-    id,
-    insists: isScheduled || open.some(({ cause }) => cause === "poll"),
-  });
-  // The last pass needs time to finish before the platform ends the invocation.
-  const untilMs = startedAtMs + Math.min(POLLING_MS, 0.6 * (deadlineMs - startedAtMs));
-  const [hasMore] = await Promise.all([
-    poll(cluster, id, passed, untilMs, deadlineMs),
-    isScheduled && tidy(cluster, deadlineMs),
-  ]);
-  if (hasMore) await send("poll", id);
+  const isPoller = (passed: PassResult | undefined): passed is PassResult => passed?.state.poller?.holder === id;
+
+  const insists = causes.has("schedule") || causes.has("poll");
+  const needsPass = insists || causes.has("pods") || causes.has("webhook");
+  const passed = needsPass ? await runPass(cluster, deadlineMs, { candidacy: { id, insists } }) : undefined;
+  const needsScan = causes.has("schedule") || causes.has("scan");
+  if (!isPoller(passed)) {
+    if (needsScan) await shrink(cluster, untilMs, deadlineMs, (poller) => send("poll", poller));
+    return;
+  }
+  // A scan of a large cluster takes a while, so it gets an invocation of its own rather than delay the polling.
+  if (needsScan) await send("scan");
+  if (await poll(cluster, id, passed, untilMs, deadlineMs)) await send("poll", id);
+}
+
+/** Scans, once or as often as short timers need, and starts the drains that are due. Another invocation follows them up. */
+async function shrink(
+  cluster: Cluster,
+  untilMs: number,
+  deadlineMs: number,
+  handOver: (poller: string) => Promise<void>,
+): Promise<void> {
+  const { platform } = cluster;
+  await sweepHolds(cluster, deadlineMs).catch((error: unknown) =>
+    log(cluster, "warn", `Could not delete expired holds: ${messageOf(error)}`),
+  );
+  for (let scanned = await scan(cluster, deadlineMs); scanned; scanned = await scan(cluster, deadlineMs)) {
+    const { proposal, everyMs } = scanned;
+    if (proposal) {
+      const id = randomId(platform);
+      const { state } = await runPass(cluster, deadlineMs, { candidacy: { id, insists: false }, proposal });
+      if (state.poller?.holder === id) await handOver(id);
+    }
+    if (everyMs >= MINUTE_MS || platform.clock.now() + everyMs >= untilMs) return;
+    await sleep(platform.clock, everyMs);
+  }
 }
 
 /** Leaves out what a pass has answered since, and a handover from a poller that has been replaced. */
@@ -56,12 +86,4 @@ async function unanswered(cluster: Cluster, wakes: readonly Wake[], deadlineMs: 
     if (isEvent(wake)) return (status?.value?.observedAtMs ?? 0) < wake.atMs + ANSWERED_AFTER_MS;
     return wake.cause !== "poll" || saved?.state.poller?.holder === wake.poller;
   });
-}
-
-async function tidy(cluster: Cluster, deadlineMs: number): Promise<void> {
-  try {
-    await sweepHolds(cluster, deadlineMs);
-  } catch (error) {
-    log(cluster, "warn", `Could not delete expired holds: ${messageOf(error)}`);
-  }
 }

@@ -20,10 +20,13 @@ interface Charge {
   perNode: number;
 }
 
-const LIMITS = {
+export const LIMIT_NAMES = ["nodes", "cpu", "memory", "gpus"] as const;
+
+/** What a node of this capacity counts for under each limit. */
+export const MEASURES: Record<(typeof LIMIT_NAMES)[number], (capacity: Resources) => number> = {
   nodes: () => 1,
-  cpu: (capacity: Resources) => capacity.cpu ?? 0,
-  memory: (capacity: Resources) => capacity.memory ?? 0,
+  cpu: (capacity) => capacity.cpu ?? 0,
+  memory: (capacity) => capacity.memory ?? 0,
   gpus: gpuCount,
 };
 
@@ -118,10 +121,10 @@ function clusterLimits(
       members.flatMap(({ node, phase }) => (phase === "starting" ? [[node, template]] : [])),
     ),
   );
-  return (["nodes", "cpu", "memory", "gpus"] as const).flatMap((name) => {
+  return LIMIT_NAMES.flatMap((name) => {
     const limit = draft.config.limits[name];
     if (limit === undefined) return [];
-    const measure: (capacity: Resources) => number = LIMITS[name];
+    const measure = MEASURES[name];
     const used =
       sum(observation.nodes, (node) => Math.max(measure(node.capacity), measure(starting.get(node)?.capacity ?? {}))) +
       sum(pools, ({ owed, template }) => owed * measure(template?.capacity ?? {})) +

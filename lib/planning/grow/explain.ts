@@ -41,7 +41,7 @@ export function explainGroups(
   groups: readonly Group[],
   deferred: ReadonlySet<Group>,
 ): PendingStatus[] {
-  const usable = new Set(market.room.usable);
+  const usable = new Set([...market.room.usable, ...market.room.draining]);
   const buyers = new Map(market.purchases.map(({ host, standing }) => [host, standing]));
   return groups.flatMap((group) => {
     const outcomeOf = (host: Host | undefined): PodReason => {

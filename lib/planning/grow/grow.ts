@@ -20,6 +20,8 @@ import { isRoundOpen, saveRound, splitByRound } from "./round.ts";
 export interface Growth {
   pending: PendingStatus[];
   holds: HoldStatus[];
+  /** The draining nodes that demand has been seated on, by name. */
+  needed: Set<string>;
 }
 
 const PURPOSES: Partial<Record<WriteReason, string>> = {
@@ -34,6 +36,8 @@ export function planGrowth(draft: Draft, observation: Observation, pools: readon
   const { config, nowMs } = draft;
   const asking = askingPods(observation.unscheduled, config, nowMs);
   const market = new Market(draft, observation, pools, roomFor(draft, observation, pools, asking));
+
+  const tenants = new Map(market.room.draining.map((host) => [host, host.pods.size]));
 
   const floors = floorsOf(observation, pools, config);
   for (const standing of pools) market.raise(standing, standing.min, "below-minimum");
@@ -53,7 +57,8 @@ export function planGrowth(draft: Draft, observation: Observation, pools: readon
 
   placeOrders(draft, market);
   if (market.purchases.length === 0 && groups.every((group) => group.left === 0)) delete draft.state.spillingSinceMs;
-  return { pending, holds: [...floors.map((floor) => floorStatus(floor, market)), ...held] };
+  const needed = new Set([...tenants].flatMap(([host, count]) => (host.pods.size > count ? host.node.name : [])));
+  return { pending, needed, holds: [...floors.map((floor) => floorStatus(floor, market)), ...held] };
 }
 
 /** The scheduler takes an expendable pod's room at once, so on a node that it has judged that room is no help. */
@@ -61,7 +66,7 @@ function roomFor(draft: Draft, observation: Observation, pools: readonly PoolSta
   const isNewer = isNewerThan(asking, pools, observation.nowMs);
   const counts = (pod: Pod, node: Node): boolean =>
     !isExpendable(pod, draft.config) || (asking.length > 0 && !isNewer(node));
-  return new Room(observation, pools, counts);
+  return new Room(observation, pools, draft.state, counts);
 }
 
 function servePods(
@@ -137,7 +142,6 @@ function placeOrders(draft: Draft, market: Market): void {
     const order = noteOrder(draft, standing, to, missing + purchases.length);
     order.ours = true;
     order.tracedFromMs ??= draft.nowMs;
-    draft.saved(pool.id).grewAtMs = draft.nowMs;
   }
   for (const standing of market.pools) {
     const { pool, resend } = standing;

@@ -84,11 +84,12 @@ export class Market {
     }
   }
 
-  /** Seats what it can without buying: on nodes that work before nodes that are on their way. */
+  /** Seats what it can without buying: on nodes that work, then on those on their way, then on those being drained. */
   seat(groups: readonly Group[]): void {
     for (const group of groups) group.choices = this.pools.filter((standing) => this.#suits(standing, group)).length;
     for (const group of groups.toSorted(byUrgency)) this.layout.seatAll(group, this.layout.open);
     pack(this.layout, groups, this.#coming);
+    for (const group of groups.toSorted(byUrgency)) this.layout.seatAll(group, this.room.draining);
   }
 
   /** Buys for the pods that `seat` left standing. A strict purchase never goes against a cloud's word on its quota. */

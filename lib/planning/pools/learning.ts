@@ -39,8 +39,9 @@ export function learnTemplate(
       value !== witnesses[0]?.name && !zones?.includes(value) && witnesses.every((node) => node.labels[key] === value),
   );
 
-  // A taint that turns up on old nodes was put there by someone.
-  const mayBeNew = !remembered || expected.nowMs - newest.createdAtMs < expected.startupTimeoutMs;
+  // A taint on a single old node, or one that turns up on old nodes, was put there by someone.
+  const mayBeNew =
+    (!remembered && samples.length > 1) || expected.nowMs - newest.createdAtMs < expected.startupTimeoutMs;
   const taints = newest.taints.filter(
     (taint) =>
       isLastingTaint(taint, expected.startupTaints) &&

@@ -29,6 +29,8 @@ export interface PoolView extends PoolSettings {
   unregistered: readonly Instance[];
   /** Nodes made since then came from a recent order. */
   orderedSinceMs: number;
+  /** When its newest node joined. */
+  grewAtMs: number;
 }
 
 export function viewPools(overview: Overview, state: State, config: Config): PoolView[] {
@@ -63,7 +65,9 @@ function viewPool(pool: Pool, matches: readonly Match[], overview: Overview, sta
     ...settings,
     ...(!hasRange && { min: pool.target, max: pool.target }),
     pool,
-    barred: pool.barred ?? barOf(pool, settings, state) ?? rivalOf(pool, matches, overview),
+    barred: [pool.barred, barOf(pool, settings, state), rivalOf(pool, matches, overview)].find(
+      (bar) => bar && !(overview.ignoreRivals && bar.reason === "other-autoscaler"),
+    ),
     priority: settings.entry?.priority ?? overview.priorities.get(pool.id) ?? 0,
     // The provider's figures come first, so that like pools cost the same whether or not we have seen their nodes.
     pricePerHour: settings.entry?.price ?? pool.pricePerHour ?? listPrice((declared ?? template)?.capacity ?? {}),
@@ -73,6 +77,7 @@ function viewPool(pool: Pool, matches: readonly Match[], overview: Overview, sta
     members,
     unregistered: pool.instances.filter((instance) => isLive(instance) && !registered.has(instance)),
     orderedSinceMs: expected.orderedSinceMs,
+    grewAtMs: matches.reduce((latest, { node }) => Math.max(latest, node.createdAtMs), 0),
   };
 }
 

@@ -6,6 +6,8 @@ import type { PoolView } from "./view.ts";
 
 /** How long a read may show a pool as it was before a write. */
 const STALE_READ_MS = 20_000;
+/** A write that got no answer may have landed at any time in its lease. */
+export const UNANSWERED_WRITE_MS = LEASE_MS + STALE_READ_MS;
 /** A new pool can take this long to show in its cloud's list. */
 const STALE_LIST_MS = 2 * MINUTE_MS;
 /** How long a resize is tried again before its demand goes elsewhere. */
@@ -36,9 +38,8 @@ export function followWrite(draft: Draft, { pool, barred }: PoolView): WriteStan
     return settled;
   }
 
-  // A write that got no answer may have landed at any time in its lease.
-  const windowMs =
-    (pool.origin === "offered" ? STALE_LIST_MS : STALE_READ_MS) + (write.phase === "intended" ? LEASE_MS : 0);
+  const staleMs = write.phase === "intended" ? UNANSWERED_WRITE_MS : STALE_READ_MS;
+  const windowMs = pool.origin === "offered" ? STALE_LIST_MS : staleMs;
   // Replacing an instance leaves the target as it was, so the target cannot show that it happened.
   if (pool.target === write.to && write.from !== write.to) {
     write.phase = "seen";
