@@ -1,4 +1,6 @@
-import { POOL_KINDS } from "../../lib/model/pool.ts";
+import { HOUR_MS } from "../../lib/model/duration.ts";
+import { POOL_KINDS, type PoolKind } from "../../lib/model/pool.ts";
+import type { Switches } from "../../lib/simulation/clouds.ts";
 import { SWITCHES as CLUSTER_API } from "../../lib/simulation/cluster-api/cloud.ts";
 import type { PodOptions } from "../../lib/simulation/kubernetes/manifests.ts";
 import { SWITCHES as OCI } from "../../lib/simulation/oci/cloud.ts";
@@ -12,12 +14,11 @@ const GPU_TAINT = { key: "nvidia.com/gpu", effect: "NoSchedule" };
 /** A small cluster with short timers, so that a few minutes hold whole cycles of growing, failing and shrinking. */
 export function buildWorld(seed: number, dice: Dice, note: (text: string) => void): World {
   const kinds = [dice.pick(POOL_KINDS), dice.pick(POOL_KINDS)].slice(0, dice.between(1, 2));
-  const kind = kinds.includes("oke-node-pool") ? "oke-node-pool" : "oci-instance-pool";
-  const oci = { ...dice.pickEach(OCI), kind, givesUpAfterMs: 150_000 };
-  // Nobody configures pools that they have no right to list.
-  if (kind === "oke-node-pool" && kinds.includes("oci-instance-pool") && oci.missingRight === "other-kind")
-    oci.missingRight = "none";
-  const switches = { clusterApi: dice.pickEach(CLUSTER_API), oci, ovhcloud: dice.pickEach(OVHCLOUD) };
+  const switches = {
+    clusterApi: dice.pickEach(CLUSTER_API),
+    oci: pickOci(dice, kinds),
+    ovhcloud: dice.pickEach(OVHCLOUD),
+  };
   const config = pickConfig(dice);
   note(`switches ${JSON.stringify(switches)}`);
   note(`config ${JSON.stringify(config)}`);
@@ -30,6 +31,10 @@ export function buildWorld(seed: number, dice: Dice, note: (text: string) => voi
     note(`pool ${name} ${JSON.stringify(options)}`);
     world.addPool(name, options);
   }
+  if (dice.chance(0.2)) {
+    note("pools may be created");
+    allowNewPools(world);
+  }
   if (dice.chance(0.3)) world.addNode("fixed", { cpu: 2 });
   if (dice.chance(0.3)) world.addDaemonSet("agent", { cpu: "200m", tolerations: [{ operator: "Exists" }] });
   for (const name of ["web", "jobs"].slice(0, dice.between(1, 2))) {
@@ -40,6 +45,32 @@ export function buildWorld(seed: number, dice: Dice, note: (text: string) => voi
     if (hasBudget) world.addBudget(name, { maxUnavailable: 1 });
   }
   return world;
+}
+
+function pickOci(dice: Dice, kinds: readonly PoolKind[]): Switches["oci"] {
+  const kind = kinds.includes("oke-node-pool") ? "oke-node-pool" : "oci-instance-pool";
+  const oci = { ...dice.pickEach(OCI), kind, givesUpAfterMs: 150_000 } as const;
+  // Nobody configures pools that they have no right to list.
+  const usesBoth = kind === "oke-node-pool" && kinds.includes("oci-instance-pool");
+  // No client can safely take back such an OKE order, so the world comes to rest only if OKE fills it in the end.
+  const mustFill = kind === "oke-node-pool" && oci.okeShrinkTakes === "oldest";
+  return {
+    ...oci,
+    ...(usesBoth && oci.missingRight === "other-kind" && { missingRight: "none" }),
+    ...(mustFill && { givesUpAfterMs: HOUR_MS, retries: oci.retries === "none" ? "quick" : oci.retries }),
+  };
+}
+
+function allowNewPools(world: World): void {
+  const model = world.pools.find(({ kind, spec }) => /^(oci|oke)-/.test(kind) && !spec.gpus);
+  const shapes = [{ shape: "VM.Standard.E4.Flex", ocpus: 4, memoryInGBs: 32, max: 3 }];
+  world.configure({
+    newPools: { maxPools: 1, deleteAfter: "30s" },
+    providers: {
+      ovhcloud: { newPools: { flavors: ["b3-16", "b3-32"], max: 3 } },
+      oci: model ? { newPools: { copyFrom: model.spec.name, shapes } } : {},
+    },
+  });
 }
 
 function pickConfig(dice: Dice): Settings {

@@ -86,7 +86,7 @@ describe("1: demand is bought once", () => {
       await world.runFor(SECOND_MS);
       world.scale("web", 0);
     }
-    await late.runFor(MINUTE_MS);
+    await late.runFor(2 * MINUTE_MS);
 
     await expect(resize(early, "a", 3)).resolves.toBe("allowed");
     await expect(resize(late, "a", 3)).rejects.toThrow("Invariant 1");

@@ -47,10 +47,10 @@ export class Checker {
     const { pool } = event;
     if (ledger.scene.foreign.has(pool)) this.#report(5, `${pool.spec.name} is not ours, and was ${event.kind}`);
     if (event.kind === "terminated") this.#report(3, findUnsafeRemoval(event, ledger));
-    if (
-      event.kind === "pool-deleted" &&
-      !ledger.events.some((one) => one.pool === pool && one.kind === "pool-created")
-    ) {
+    if (event.kind === "pool-created" && ledger.createdPools().length >= ledger.scene.config.newPools.maxPools) {
+      this.#report(2, `${pool.spec.name} was created, past the cap on created pools`);
+    }
+    if (event.kind === "pool-deleted" && !ledger.createdPools().includes(pool)) {
       this.#report(5, `${pool.spec.name} was deleted, and we did not create it`);
     }
     if (event.kind !== "resized" || event.to === event.from) return;

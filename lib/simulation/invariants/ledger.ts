@@ -9,8 +9,8 @@ import { isReady } from "../kubernetes/eviction.ts";
 import { isSame, type Stored } from "../kubernetes/object.ts";
 import type { Change } from "../kubernetes/store.ts";
 
-/** How old the view behind a write may fairly be: slow reads, planning, and the lease. */
-export const RECENT_MS = 45 * SECOND_MS;
+/** How old the view behind a write may fairly be: slow reads and the lease, or a minute of sending it again. */
+const RECENT_MS = 65 * SECOND_MS;
 /** An order's timeout runs from its saved intent, a little before the cloud hears of it. */
 const TIMEOUT_SLACK_MS = 15 * SECOND_MS;
 
@@ -60,6 +60,12 @@ export class Ledger {
         first("startupTimeout") ?? scaleUp.startupTimeout,
       ),
     };
+  }
+
+  /** Those that Spillway created and nobody has deleted. */
+  createdPools(): SimulatedPool[] {
+    const met = (kind: string): SimulatedPool[] => this.events.flatMap((one) => (one.kind === kind ? one.pool : []));
+    return met("pool-created").filter((pool) => !met("pool-deleted").includes(pool));
   }
 
   poolOf(nodeName: string): SimulatedPool | undefined {
