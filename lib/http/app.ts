@@ -12,6 +12,7 @@ import { openApiDocument } from "./openapi.ts";
 import { readOverview } from "./overview.ts";
 import { pageRoutes } from "./page/routes.ts";
 import { deadline, refusal, type Site, wake } from "./site.ts";
+import { Waker } from "./waker.ts";
 import { webhookRoutes } from "./webhooks/routes.ts";
 
 const LARGEST_BODY_MIB = 1;
@@ -59,6 +60,7 @@ export function createApp(clusters: readonly Access[], platform: Platform, queue
 
 function clusterRoutes(site: Site): Hono {
   const sourceNamed = holdSources(site);
+  const waker = new Waker(site);
   return new Hono()
     .post("/wake", writers(site), async (context) => {
       await wake(site);
@@ -69,7 +71,7 @@ function clusterRoutes(site: Site): Hono {
       const text = await renderMetrics(await readOverview(site, deadline(site)));
       return context.body(text, 200, { "content-type": METRICS_TYPE });
     })
-    .route("/", holdRoutes(site, sourceNamed))
-    .route("/", webhookRoutes(site, sourceNamed))
+    .route("/", holdRoutes(site, sourceNamed, waker))
+    .route("/", webhookRoutes(site, sourceNamed, waker))
     .route("/", pageRoutes(site));
 }

@@ -5,7 +5,8 @@ import { API_SOURCE } from "../config/http.ts";
 import { describeStoredHolds } from "../holds/describe.ts";
 import { HoldSource, holdRequestSchema, keySchema } from "../holds/source.ts";
 import { readers, writers } from "./auth.ts";
-import { deadline, parseJson, refusal, type Site, validate, wakeAfterSaving } from "./site.ts";
+import { deadline, parseJson, refusal, type Site, validate } from "./site.ts";
+import type { Waker } from "./waker.ts";
 
 export const holdListSchema = z.object({
   holds: z.array(
@@ -19,7 +20,7 @@ export const holdListSchema = z.object({
   ),
 });
 
-export function holdRoutes(site: Site, sourceNamed: (name: string) => HoldSource): Hono {
+export function holdRoutes(site: Site, sourceNamed: (name: string) => HoldSource, waker: Waker): Hono {
   return new Hono()
     .get("/holds", readers(site), async (context) => {
       return context.json({ holds: await describeStoredHolds(site, deadline(site)) });
@@ -30,17 +31,14 @@ export function holdRoutes(site: Site, sourceNamed: (name: string) => HoldSource
       const source = sourceNamed(API_SOURCE);
       const objection = source.objection(request);
       if (objection) throw refusal(422, objection);
-      const receipt = await source.put(key, request, deadline(site));
+      const receipt = await waker.after(source.put(key, request, deadline(site)));
       if (receipt.detail) throw refusal(429, receipt.detail);
-      await wakeAfterSaving(site);
       return context.json(receipt);
     })
     .delete("/holds/:key", writers(site), async (context) => {
       const key = validate(keySchema, context.req.param("key"));
       const name = context.req.query("source") ?? API_SOURCE;
-      const receipt = await sourceNamed(name).release(key, deadline(site));
-      if (receipt.outcome === "released") await wakeAfterSaving(site);
-      return context.json(receipt);
+      return context.json(await waker.after(sourceNamed(name).release(key, deadline(site))));
     });
 }
 

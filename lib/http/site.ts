@@ -27,16 +27,6 @@ export function wake({ config, kube, queue }: Site): Promise<void> {
   return queue.send({ cluster: config.cluster.name, cause: "webhook", atMs: kube.now(), hops: 0 });
 }
 
-/** A saved hold is not lost with its wake-up: the next scheduled pass finds it. */
-export async function wakeAfterSaving(site: Site): Promise<void> {
-  try {
-    await wake(site);
-  } catch (error) {
-    const fields = { cluster: site.config.cluster.name, error: messageOf(error) };
-    site.platform.log({ level: "warn", message: "A hold was saved, but its wake-up could not be queued", fields });
-  }
-}
-
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);

@@ -5,9 +5,6 @@ export function debianProgram(name: string, debianPackage = name): string {
   try {
     return findProgram(name);
   } catch {
-    throw new Error(
-      `${name} is not on PATH. Unpack it without starting a service: ` +
-        `\`apt-get download ${debianPackage} && dpkg -x ${debianPackage}_*.deb tools\`, then add tools/usr/bin to PATH.`,
-    );
+    throw new Error(`${name} is not on PATH. Install it with \`apt-get install ${debianPackage}\`.`);
   }
 }

@@ -1,22 +1,16 @@
 import { once } from "node:events";
 import { serve } from "@hono/node-server";
 import { chromium } from "playwright-core";
-import { findProgram } from "./control-plane/programs.ts";
+import { debianProgram } from "./metrics-programs.ts";
 
 /** A Chromium that can resolve no name, so it reaches nothing but loopback. */
 export function launchChromium() {
-  let executablePath;
-  try {
-    executablePath = findProgram("chromium");
-  } catch {
-    throw new Error("chromium is not on PATH. Install it with `apt-get install chromium`.");
-  }
   const args = [
     "--disable-background-networking",
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
   ];
-  return chromium.launch({ executablePath, args });
+  return chromium.launch({ executablePath: debianProgram("chromium"), args });
 }
 
 export async function serveOnLoopback(fetch) {

@@ -7,11 +7,16 @@ const burst = (rig, size, apps = [rig.app], event = (index): object => ({ key: `
 const withStatus = (replies, status) => replies.filter((reply) => reply.status === status);
 const total = async (rig) => (await rig.holds()).reduce((sum, hold) => sum + hold.count, 0);
 
-test("a burst of 500 deliveries loses none, and shares one listing", async () => {
+test("a burst of 500 deliveries loses none, shares one listing, and wakes at its start and its end", async () => {
   const rig = aSource("bearer");
+  const savedAtWake: number[] = [];
+  rig.queue.send = async () => void savedAtWake.push(rig.api.list("ConfigMap").length);
   expect(withStatus(await burst(rig, 500), 202)).toHaveLength(500);
   expect(rig.calls.filter((call) => /^GET .*configmaps$/.test(call))).toHaveLength(1);
   expect(await rig.holds()).toHaveLength(500);
+  expect(savedAtWake).toHaveLength(2);
+  expect(savedAtWake[0]).toBeLessThan(50);
+  expect(savedAtWake[1]).toBe(500);
 });
 
 test("the same delivery at many processes at once makes one hold and one wake-up", async () => {

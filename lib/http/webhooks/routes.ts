@@ -1,14 +1,15 @@
 import { Hono } from "hono";
 import type { Change } from "../../holds/change.ts";
 import type { HoldSource, Receipt } from "../../holds/source.ts";
-import { deadline, refusal, type Site, wake, wakeAfterSaving } from "../site.ts";
+import { deadline, refusal, type Site, wake } from "../site.ts";
+import type { Waker } from "../waker.ts";
 import { alertChanges } from "./alerts.ts";
 import type { Delivery, HoldingWebhook } from "./delivery.ts";
 import { bearerChanges, standardChanges } from "./events.ts";
 import { jobChanges } from "./github.ts";
 import { isAuthentic, PROOF } from "./verify.ts";
 
-export function webhookRoutes(site: Site, sourceNamed: (name: string) => HoldSource): Hono {
+export function webhookRoutes(site: Site, sourceNamed: (name: string) => HoldSource, waker: Waker): Hono {
   const webhooks = new Map(Object.entries(site.config.http.webhooks));
   return new Hono().on(["POST", "PUT"], "/webhooks/:source", async (context) => {
     const name = context.req.param("source");
@@ -24,7 +25,13 @@ export function webhookRoutes(site: Site, sourceNamed: (name: string) => HoldSou
       await wake(site);
       return context.json({ holds: [] }, 202);
     }
-    const holds = await save(site, sourceNamed(name), changesOf({ ...webhook, hold }, delivery));
+    const changes = changesOf({ ...webhook, hold }, delivery);
+    const deadlineMs = deadline(site);
+    // If one cannot be saved this throws, and the sender's retry finds the others to be repeats.
+    const save = (change: Change): Promise<Receipt> => waker.after(sourceNamed(name).apply(change, deadlineMs));
+    // Releases go first: they make room under the caps.
+    const released = await Promise.all(changes.filter(({ want }) => !want).map(save));
+    const holds = [...released, ...(await Promise.all(changes.filter(({ want }) => want).map(save)))];
     const refused = holds.find(({ outcome }) => outcome === "refused");
     return refused ? context.json({ error: refused.detail, holds }, 429) : context.json({ holds }, 202);
   });
@@ -42,16 +49,4 @@ function changesOf(webhook: HoldingWebhook, delivery: Delivery): Change[] {
     case "bearer":
       return bearerChanges(webhook, delivery);
   }
-}
-
-/** If any change cannot be saved this throws, and the sender's retry finds the others to be repeats. */
-async function save(site: Site, source: HoldSource, changes: Change[]): Promise<Receipt[]> {
-  const deadlineMs = deadline(site);
-  const applyAll = (some: Change[]): Promise<Receipt[]> =>
-    Promise.all(some.map((change) => source.apply(change, deadlineMs)));
-  // Releases go first: they make room under the caps.
-  const released = await applyAll(changes.filter(({ want }) => !want));
-  const receipts = [...released, ...(await applyAll(changes.filter(({ want }) => want)))];
-  if (receipts.some(({ outcome }) => outcome === "held" || outcome === "released")) await wakeAfterSaving(site);
-  return receipts;
 }
