@@ -11,7 +11,7 @@ import { some } from "./output.ts";
 /** Each look reads every pod, so a busy cluster must not cause one after another. */
 const SHORTEST_GAP_MS = 5 * SECOND_MS;
 
-/** Plans as `run` would, and logs each thing that it would do when that first appears. It only reads. */
+/** Plans as `run` would if no other autoscaler were there, and logs each thing that it would do when that first appears. It only reads. */
 export class DryRun {
   readonly #cluster: Cluster;
   #said = new Set<string>();
@@ -22,7 +22,7 @@ export class DryRun {
 
   async look(): Promise<void> {
     const deadlineMs = this.#cluster.platform.clock.now() + INVOCATION_MS;
-    this.#say(remarksOn(await preview(this.#cluster, deadlineMs)));
+    this.#say(remarksOn(await preview(this.#cluster, deadlineMs, { ignoreRivals: true })));
   }
 
   /** Looks once a minute, and when pods become unschedulable, since another autoscaler may soon place them. */
@@ -54,7 +54,10 @@ export class DryRun {
         this.#log({ level: "warn", message: `Could not watch pods, so it plans once a minute: ${messageOf(error)}` });
       });
     };
-    this.#log({ level: "info", message: "This is a dry run: nothing will be changed" });
+    this.#log({
+      level: "info",
+      message: "This is a dry run: nothing will be changed, and other autoscalers are ignored",
+    });
     tick();
     if (!stop.aborted) await once(stop, "abort");
     cancelTick();

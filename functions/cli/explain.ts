@@ -1,16 +1,14 @@
 import type { Pod } from "kubernetes-types/core/v1.d.ts";
 import { InputError } from "../../lib/config/error.ts";
-import { path } from "../../lib/kubernetes/client.ts";
 import type { Cluster } from "../../lib/reconcile/cluster.ts";
-import type { NodeVerdict } from "../../lib/reconcile/preview.ts";
-import { openCluster, type OpenOptions } from "./open.ts";
+import { openCluster } from "./open.ts";
 import { print, some } from "./output.ts";
-import { previewWithProgress } from "./plan.ts";
+import { type PlanOptions, previewWithProgress } from "./plan.ts";
 import { deadlineFor } from "./setup.ts";
 import { EXIT, type Shell } from "./shell.ts";
 import { podReason, relative } from "./views.ts";
 
-interface ExplainOptions extends OpenOptions {
+interface ExplainOptions extends PlanOptions {
   namespace?: string;
 }
 
@@ -27,21 +25,21 @@ export async function explain(subject: string, options: ExplainOptions, shell: S
 async function explainPod(
   cluster: Cluster,
   wanted: { namespace?: string; name: string },
-  { json }: ExplainOptions,
+  options: ExplainOptions,
   shell: Shell,
 ): Promise<void> {
   const { pod, node, phase } = await findPod(cluster, wanted);
-  const pending = node ? [] : (await previewWithProgress(cluster, shell)).report.pending;
+  const pending = node ? [] : (await previewWithProgress(cluster, options, shell)).report.pending;
   const group = pending.find(({ pods }) => pods.includes(pod));
   if (!group) {
     const detail = node ? `It is ${phase} on node ${node}.` : `It is ${phase}, and is not waiting for a node.`;
-    print(shell, json, { pod, waiting: false, node, detail, pools: [] }, (page) =>
+    print(shell, options.json, { pod, waiting: false, node, detail, pools: [] }, (page) =>
       page.paragraph(`Pod ${pod}`, detail),
     );
     return;
   }
   const { reason, detail, pools } = group;
-  print(shell, json, { pod, waiting: true, reason, detail, pools }, (page) => {
+  print(shell, options.json, { pod, waiting: true, reason, detail, pools }, (page) => {
     page.table(["pod", "reason", "detail"], [[pod, podReason(reason), detail]]);
     page.table(
       ["pool", "reason", "retry", "detail"],
@@ -82,17 +80,12 @@ async function findPod(
   throw new InputError(`There is no pod ${name} in ${where}. List them with: kubectl get pods -A`);
 }
 
-async function explainNode(cluster: Cluster, name: string, { json }: ExplainOptions, shell: Shell): Promise<void> {
-  if (!(await cluster.kube.find(path`/api/v1/nodes/${name}`, deadlineFor(cluster.platform)))) {
-    throw new InputError(`There is no node ${name}. List them with: kubectl get nodes`);
-  }
-  const { nodes, actions } = await previewWithProgress(cluster, shell);
-  const verdict: Partial<NodeVerdict> = nodes.find(({ node }) => node === name) ?? {
-    node: name,
-    detail: "scale-down does not consider it",
-  };
+async function explainNode(cluster: Cluster, name: string, options: ExplainOptions, shell: Shell): Promise<void> {
+  const { nodes, actions } = await previewWithProgress(cluster, options, shell);
+  const verdict = nodes.find(({ node }) => node === name);
+  if (!verdict) throw new InputError(`There is no node ${name}. List them with: kubectl get nodes`);
   const planned = actions.filter(({ node }) => node === name);
-  print(shell, json, { ...verdict, actions: planned }, (page) => {
+  print(shell, options.json, { ...verdict, actions: planned }, (page) => {
     page.table(["node", "pool", "reason", "detail"], [[name, verdict.pool, verdict.reason, verdict.detail]]);
     page.table(
       ["action", "reason", "detail"],

@@ -84,6 +84,8 @@ async function loadDump(from: string, shell: Shell): Promise<Dump> {
     }
     return readDump(pieces(), file);
   });
+  if (dump.collections.size === 0)
+    throw errorAt({ file }, `it holds no objects; check that this worked: ${DUMP_COMMAND}`);
   const missing = dump.missingKinds();
   if (missing.length > 0) {
     const lacks = missing.map(({ kind, because }) => `no ${kind}, though ${because}`).join("; ");

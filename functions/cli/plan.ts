@@ -6,16 +6,20 @@ import { deadlineFor } from "./setup.ts";
 import { EXIT, type Shell } from "./shell.ts";
 import { showReport, summarize } from "./views.ts";
 
-export function previewWithProgress(cluster: Cluster, shell: Shell): Promise<Preview> {
+export interface PlanOptions extends OpenOptions {
+  ignoreRivals?: boolean;
+}
+
+export function previewWithProgress(cluster: Cluster, { ignoreRivals }: PlanOptions, shell: Shell): Promise<Preview> {
   return withProgress(shell, (show) => {
     show("Reading the cluster and its pools, and planning...");
-    return preview(cluster, deadlineFor(cluster.platform));
+    return preview(cluster, deadlineFor(cluster.platform), { ignoreRivals });
   });
 }
 
-export async function plan(options: OpenOptions, shell: Shell): Promise<number> {
+export async function plan(options: PlanOptions, shell: Shell): Promise<number> {
   const cluster = await openCluster(options, shell);
-  const { actions, report, nodes } = await previewWithProgress(cluster, shell);
+  const { actions, report, nodes } = await previewWithProgress(cluster, options, shell);
   print(shell, options.json, { actions, report, nodes }, (page) => {
     page.paragraph(summarize(report), {
       text: `Spillway would do${actions.length > 0 ? ":" : " nothing now."}`,

@@ -88,6 +88,7 @@ function addLooking(program: Command, shell: Shell, finish: Finish): void {
     .action(async (options) => finish((await import("./doctor.ts")).doctor(options, shell)));
   onCluster(program, "plan", "show what Spillway would do now, and why; writes nothing")
     .option(...from)
+    .option("--ignore-rivals", "plan as if no other autoscaler had these pools")
     .addHelpText("after", DUMP_HELP)
     .action(async (options) => finish((await import("./plan.ts")).plan(options, shell)));
   onCluster(program, "status", "show what the last pass found and did").action(async (options) =>
@@ -97,6 +98,7 @@ function addLooking(program: Command, shell: Shell, finish: Finish): void {
     .argument("<subject>", "pod/NAME, pod/NAMESPACE/NAME or node/NAME")
     .option("-n, --namespace <name>", "the pod's namespace (default: any)")
     .option(...from)
+    .option("--ignore-rivals", "plan as if no other autoscaler had these pools")
     .action(async (subject, options) => finish((await import("./explain.ts")).explain(subject, options, shell)));
   program
     .command("schema")

@@ -93,11 +93,21 @@ describe("explain", () => {
     expect((await terminal.run("explain", "pod/default/giant")).out).toMatch(/workers +insufficient-resources/);
   });
 
-  test("says where a running pod is, and what is to become of that node", async () => {
+  test("says where a running pod is, and that this pod keeps its node", async () => {
     const { world, terminal } = await setUp();
     const { node } = world.pod("resident");
     expect(await terminal.json("explain", "pod/resident")).toMatchObject({ waiting: false, node });
-    expect(await terminal.json("explain", `node/${node}`)).toMatchObject({ node, actions: [] });
+    expect(await terminal.json("explain", `node/${node}`)).toMatchObject({
+      node,
+      pool: "workers",
+      detail: expect.stringContaining("resident"),
+    });
+  });
+
+  test("has an answer for a node in no pool", async () => {
+    const { world, terminal } = await setUp();
+    world.addNode("control-plane", { cpu: 1 });
+    expect(await terminal.json("explain", "node/control-plane")).toMatchObject({ reason: "no-pool" });
   });
 
   test("asks for the namespace only when a name is in several", async () => {

@@ -40,6 +40,30 @@ describe("run", () => {
     expect(world.calls()).toEqual([]);
   });
 
+  test("--dry-run beside another autoscaler shows what Spillway would do in its place", async () => {
+    const { world, terminal } = setUp({ scheduled: false });
+    world.addPool("shared", { size: 1, cpu: 8 });
+    const taint = {
+      key: "DeletionCandidateOfClusterAutoscaler",
+      value: `${world.clock.now() / 1000}`,
+      effect: "PreferNoSchedule",
+    };
+    world.cluster.patch("Node", world.nodes()[0].metadata.name, { spec: { taints: [taint] } });
+    world.addWorkload("web", { replicas: 2, cpu: 7 });
+    await world.runFor(10_000);
+    expect((await terminal.json("plan")).actions).toEqual([]);
+    expect((await terminal.json("plan", "--ignore-rivals")).actions).toMatchObject([{ pool: "shared", to: 2 }]);
+    expect((await terminal.run("run", "--dry-run", "--once")).out).toContain("Would grow shared from 1 to 2");
+  });
+
+  test("--dry-run names the nodes that are not needed", async () => {
+    const { world, terminal } = setUp({ scheduled: false });
+    world.addPool("idle", { size: 1 });
+    expect((await terminal.run("run", "--dry-run", "--once")).out).toContain(
+      "Would remove idle-0 if it stays unneeded",
+    );
+  });
+
   test("--dry-run only reads, keeps running, and logs what it would do when that changes", async () => {
     const { world, terminal } = setUp({ scheduled: false });
     const running = await terminal.start("run", "--dry-run");
