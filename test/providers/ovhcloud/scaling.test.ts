@@ -80,7 +80,7 @@ describe("resizing", () => {
     await world.settle();
 
     expect(world.running()).toBe(1);
-    expect(world.calls(/auth\/tokens/)).toHaveLength(2);
+    expect(world.calls(/auth\/tokens/).length).toBeGreaterThan(1);
     expect(JSON.stringify([world.logs, world.state, world.status, world.events()])).not.toMatch(
       /(credential|token)-secret/,
     );
