@@ -74,7 +74,12 @@ export class Writes {
     const { pool, service, reading } = found;
     const live = pool.instances.filter(isLive).length;
     const target = Math.max(live, floor);
-    if (target >= from) return { target: from };
+    if (target >= from) {
+      // OKE tries a failed launch again as a fresh entry, which is not yet capacity to keep.
+      const undecided = floor < from && reading.members.some((member) => isLive(member) && !member.hasMachine);
+      if (undecided) throw conflict(`${pool.name} has launches that have neither a machine nor an error yet.`);
+      return { target: from };
+    }
     const failed = reading.members.filter(({ state }) => state === "failed");
     // OKE lists failed launches among the nodes, and does not document which entries a lower size removes.
     const cloudChooses = live > 0 && live + failed.length > target && !this.#config.trustOkeShrink;

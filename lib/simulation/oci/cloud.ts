@@ -58,9 +58,9 @@ export class OciCloud implements SimulatedCloud, Server {
     return this.tenancy.pools.filter(({ deletion }) => deletion !== "done");
   }
 
-  addPool(spec: OciPoolSpec, behaviour: Partial<Behaviour> = {}): OciPool {
+  addPool(spec: OciPoolSpec, behaviour: Partial<Behaviour> = {}, kind = spec.kind ?? this.settings.kind): OciPool {
     const { tenancy } = this;
-    const { kind = this.settings.kind, zones = [spec.zone ?? 1] } = spec;
+    const { zones = [spec.zone ?? 1] } = spec;
     const shape = spec.gpus && !spec.shape ? gpuShapeFor(spec) : tenancy.shape(spec.shape ?? "VM.Standard.E4.Flex");
     tenancy.shapes.set(shape.name, shape);
     const domains = zones.map((zone) => tenancy.domain(zone));

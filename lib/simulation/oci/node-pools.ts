@@ -84,7 +84,7 @@ function nodesView(pool: OciPool, { settings }: Tenancy): unknown[] {
   });
   const stateOf = ({ state, registered }: Machine): string =>
     state === "leaving" ? "DELETING" : state === "booting" ? "CREATING" : registered ? "ACTIVE" : "UPDATING";
-  const unborn = pool.unborn.filter(({ failed }) => !failed || settings.okeFailure !== "work-request");
+  const unborn = settings.okeFailure === "work-request" ? [] : pool.unborn;
   return [
     ...pool.departed.map((machine) => view(machine, "DELETED")),
     ...pool.machines.map((machine) => view(machine, stateOf(machine))),

@@ -117,8 +117,10 @@ export class OciPool implements SimulatedPool {
 
   resize(target: number, by: Actor): void {
     this.#setTarget(target, by);
-    const { okeShrinkTakes } = this.#tenancy.settings;
-    if (this.kind === "oci-instance-pool" || okeShrinkTakes === "failed") this.#dropUnborn();
+    const { okeShrinkTakes, okeFailure } = this.#tenancy.settings;
+    // Launches that are not listed are not among the entries that OKE chooses from.
+    const listed = this.kind === "oke-node-pool" && okeFailure !== "work-request";
+    if (!listed || okeShrinkTakes === "failed") this.#dropUnborn();
     if (this.#surplus() > 0) this.#after("choose", CHOOSE_MS, () => this.#shed(by));
     this.#fill();
   }

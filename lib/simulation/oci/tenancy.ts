@@ -62,7 +62,7 @@ export class Tenancy {
   }
 
   domain(zone: number): string {
-    return `Uocm:${this.settings.region.toUpperCase()}-AD-${zone}`;
+    return `Uocm:${this.settings.region.toUpperCase().replace("ASHBURN-1", "ASHBURN")}-AD-${zone}`;
   }
 
   shape(name: string): Shape {
