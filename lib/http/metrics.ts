@@ -148,11 +148,13 @@ function demandMetrics({ pending, holds, problems }: Report): Metric[] {
 function poolMetrics(report: Report, nowMs: number): Metric[] {
   const pools = ownPools(report);
   const each = (valueOf: (pool: PoolStatus) => number): Sample[] =>
-    pools.map((pool) => ({ labels: { node_group: pool.id }, value: valueOf(pool) }));
+    pools.map((pool) => ({ labels: { node_group: pool.id, pool: pool.name }, value: valueOf(pool) }));
   const autoprovisioned = pools.filter(({ origin }) => origin === "created").length;
   const types = { autoscaled: pools.length - autoprovisioned, autoprovisioned };
-  const backoffs = report.pools.flatMap(({ id, backoff }) =>
-    backoff ? { labels: { node_group: id, reason: backoff.kind }, value: Number(backoff.untilMs > nowMs) } : [],
+  const backoffs = report.pools.flatMap(({ id, name, backoff }) =>
+    backoff
+      ? { labels: { node_group: id, pool: name, reason: backoff.kind }, value: Number(backoff.untilMs > nowMs) }
+      : [],
   );
   return [
     metric(`${CA}_node_groups_count`, "Pools.", by("node_group_type", types)),

@@ -64,6 +64,7 @@ test("the page shows pools, pods, nodes, holds and the last pass, and loads noth
   expect(await section(page, "Pending pods")).toMatch(/ml\/train\s+no-pool-helps\s+Needs 8 GPUs\s+gpu\s+backoff/);
   expect(await section(page, "Nodes that stay")).toMatch(/disruption-budget\s+general-1\s+shop\/db/);
   expect(await section(page, "Holds")).toContain("ends in 1h30m");
+  expect(await section(page, "Recent changes")).toMatch(/^Recent changes\s+spill gpu-spare\s+20m ago/);
   expect(new Set(requests.map((request) => request.replace(/\?$/, "")))).toEqual(new Set([`${url}/`]));
   expect(complaints).toEqual([]);
 });

@@ -104,7 +104,7 @@ test("a burst keeps few calls to the API server open at once", async () => {
     most = Math.max(most, ++open);
     await new Promise(setImmediate);
   };
-  rig.hooks.after = () => void open--;
+  rig.hooks.after = () => open--;
   expect(withStatus(await burst(rig, 200), 202)).toHaveLength(200);
   expect(most).toBeGreaterThan(1);
   expect(most).toBeLessThanOrEqual(16);

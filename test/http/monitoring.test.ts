@@ -33,9 +33,9 @@ test("metrics give the saved figures in Prometheus' units, and leave out what is
       'cluster_autoscaler_cpu_limits_cores{direction="maximum"} 200',
       'cluster_autoscaler_failed_scale_ups_total{reason="cloudProviderError"} 3',
       'cluster_autoscaler_node_groups_count{node_group_type="autoscaled"} 3',
-      'cluster_autoscaler_node_group_backoff_status{node_group="ovh/gpu",reason="capacity"} 1',
+      'cluster_autoscaler_node_group_backoff_status{node_group="ovh/gpu",pool="gpu",reason="capacity"} 1',
       'spillway_failed_scale_ups_total{kind="denied"} 0',
-      'spillway_pool_hourly_cost{node_group="ovh/gpu-spare"} 10',
+      'spillway_pool_hourly_cost{node_group="ovh/gpu-spare",pool="gpu-spare"} 10',
       "spillway_failover_seconds_total 0.4",
     ]),
   );

@@ -73,9 +73,9 @@ export async function saveBusyCluster(access, word = "") {
     failoverSeconds: 0.4,
   });
   state.journal = [
-    { atMs: ago(30), kind: "grow", pool: gpu.name, detail: "0 to 6" },
-    { atMs: ago(20), kind: "failure", pool: gpu.name, detail: backoff.message },
-    { atMs: ago(20), kind: "spill", pool: "gpu-spare", detail: "0 to 4" },
+    { atMs: ago(30), kind: "grow", pool: gpu.id, detail: "0 to 6" },
+    { atMs: ago(20), kind: "failure", pool: gpu.id, detail: backoff.message },
+    { atMs: ago(20), kind: "spill", pool: "ovh/gpu-spare", detail: "0 to 4" },
   ];
   const kept = [{ node: `general-1${word}`, reason: "disruption-budget", detail: `shop/db allows no eviction${word}` }];
   const scan = { scannedAtMs: ago(1), unneededSince: { a: 1 }, keptCounts: { "disruption-budget": 1 }, kept };

@@ -65,8 +65,10 @@ function notices({ status, paused, damaged, nowMs }: Overview, isStale: boolean)
 }
 
 function sections(overview: Overview, status: Status, view: Required<View>): Html {
-  const { journal, nowMs } = overview;
+  const { nowMs } = overview;
   const { report } = status;
+  const names = new Map(report.pools.map(({ id, name }) => [id, name]));
+  const journal = overview.journal.map((entry) => ({ ...entry, pool: names.get(entry.pool) ?? entry.pool }));
   const bands = bandsOf(status);
   const ranges = [...RANGES.keys()].map(
     (range) =>
@@ -76,8 +78,8 @@ function sections(overview: Overview, status: Status, view: Required<View>): Htm
   return html`${figures(overview, report)}
     ${card("Size over time", plot, html`<nav aria-label="Range">${ranges}</nav>`)} ${poolsCard(report, bands, nowMs)}
     <div class="columns">
-      <div>${pendingCard(report.pending, nowMs)} ${keptCard(overview)}</div>
-      <div>${holdsCard(report.holds, nowMs)} ${journalCard(overview)}</div>
+      <div>${pendingCard(report.pending, nowMs)} ${holdsCard(report.holds, nowMs)} ${keptCard(overview)}</div>
+      <div>${journalCard(journal, nowMs)}</div>
     </div>`;
 }
 

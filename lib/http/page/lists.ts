@@ -91,10 +91,10 @@ export function holdsCard(holds: HoldStatus[], nowMs: number): Html {
   return card("Holds", body, counted(holds.length, "hold"));
 }
 
-export function journalCard({ journal, nowMs }: Overview): Html {
+export function journalCard(journal: JournalEntry[], nowMs: number): Html {
   const body = rows(
-    journal.toReversed().slice(0, 10),
-    10,
+    journal.slice(-8).toReversed(),
+    Infinity,
     "Nothing has been changed yet.",
     ({ atMs, kind, pool, detail }) =>
       html`<div class="line">

@@ -1,5 +1,5 @@
 import type { Status } from "../../model/status.ts";
-import { foreignPools, ownPools } from "../overview.ts";
+import { foreignPools } from "../overview.ts";
 
 /** The style sheet has this many colours, and a grey for the pools that share the last band. */
 const COLOURS = 7;
@@ -17,11 +17,11 @@ export interface Step {
   tops: number[];
 }
 
-/** The largest pools get a band of their own. They keep the report's order, so that colours do not trade places. */
+/** The largest pools get a band of their own. They stack in the order of first use, so a spill lands on top. */
 export function bandsOf({ history, report }: Status): Band[] {
-  const peaks = new Map(ownPools(report).map(({ id }) => [id, 0]));
-  for (const { targets } of history) {
-    for (const [id, target] of Object.entries(targets)) peaks.set(id, Math.max(target, peaks.get(id) ?? 0));
+  const peaks = new Map<string, number>();
+  for (const [id, target] of history.flatMap(({ targets }) => Object.entries(targets))) {
+    if (target > (peaks.get(id) ?? 0)) peaks.set(id, target);
   }
   for (const { id } of foreignPools(report)) peaks.delete(id);
   const largest = new Set(
