@@ -128,13 +128,9 @@ export class Stage implements Site {
     for (const node of this.joined.slice(known)) node.pool = pool;
     this.#startups.set(pool, startup);
     if (!ours) this.foreign.add(pool);
-    // OCI's API cannot tell what a start-up script passes to the kubelet, so a user says that in the config.
-    const untold = {
-      "oci-instance-pool": { labels: spec.labels, taints: spec.taints },
-      "oke-node-pool": { taints: spec.taints },
-      ovhcloud: {},
-    };
-    if (kind !== "cluster-api" && ours) this.#entries.push({ match: name, min, max, ...untold[kind], ...config });
+    // An instance pool's labels and taints are hidden in its start-up script, so a user gives them in the config.
+    const untold = kind === "oci-instance-pool" && { labels: spec.labels, taints: spec.taints };
+    if (kind !== "cluster-api" && ours) this.#entries.push({ match: name, min, max, ...untold, ...config });
     if (kind === "cluster-api" && config) this.#entries.push({ match: name, ...config });
     if (kind === "cluster-api" && !ours) this.clouds.optOut(pool);
     this.configure();

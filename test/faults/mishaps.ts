@@ -97,6 +97,11 @@ export const MISHAPS: Record<string, Mishap> = {
       () => world.cluster.get("Node", name) && world.cluster.kubelets.setReady(name, true),
     );
   }),
+  "budget forbids evictions": (world, dice) => {
+    world.addBudget("web", { maxUnavailable: 0 });
+    world.clock.after(dice.seconds(5, 90), () => world.addBudget("web", { maxUnavailable: 1 }));
+    return "of web";
+  },
   "deleted state": (world) => {
     if (!world.state) return undefined;
     world.deleteState();

@@ -79,8 +79,8 @@ function pickConfig(dice: Dice): Settings {
     limits: dice.pick([{}, {}, { nodes: dice.between(2, 6) }, { cpu: dice.between(10, 30) }]),
     scaleUp: { provisionTimeout: "70s", startupTimeout: "70s", initialBackoff: "30s", maxBackoff: "1m" },
     scaleDown: {
-      enabled: dice.chance(0.85),
-      unneededTime: dice.pick(["30s", "1m"]),
+      enabled: dice.chance(0.7),
+      unneededTime: dice.pick(["30s", "1m", "1m"]),
       unreadyTime: "1m",
       delayAfterAdd: dice.pick(["0s", "1m"]),
       replace: dice.chance(0.2),
@@ -90,19 +90,21 @@ function pickConfig(dice: Dice): Settings {
 }
 
 function pickPool(dice: Dice): PoolOptions {
-  const min = dice.pick([0, 0, 0, 1]);
+  const size = dice.between(0, 2);
   const taint = { key: "node.cilium.io/agent-not-ready", liftedAfterMs: dice.seconds(1, 6) };
   const gpu = { gpus: 1, taints: [GPU_TAINT], startup: { gpuAfterMs: dice.seconds(1, 8) } };
   return {
     cpu: dice.pick([4, 4, 8]),
-    size: dice.between(0, 2),
-    min,
+    size,
+    min: dice.pick([0, 0, 0, 1]),
     max: dice.between(2, 7),
     zone: dice.between(1, 2),
     labels: { tier: dice.pick(["fast", "slow"]) },
     bootMs: dice.seconds(2, 10),
     failAfterMs: dice.seconds(1, 6),
-    config: { priority: dice.pick([0, 0, 10]) },
+    // Some pools carry a long timeout of their own, which only their entry overrides.
+    config: { priority: dice.pick([0, 0, 10]), provisionTimeout: "70s" },
+    ...(dice.chance(0.2) && { stock: size + dice.between(0, 1) }),
     ...dice.pick([{}, {}, {}, {}, { startup: { taint } }, gpu]),
   };
 }

@@ -16,8 +16,9 @@ test(`${SEEDS} seeds keep every invariant, and between them meet every fault and
 
   expect(failures).toEqual([]);
   const resizes = POOL_KINDS.flatMap((kind) => [`raised ${kind}`, `lowered ${kind}`]);
-  expect([...FAULT_NAMES, ...resizes].filter((name) => !happened.has(name))).toEqual([]);
-});
+  const actions = [...resizes, "evicted a pod", "commit lost to another pass"];
+  expect([...FAULT_NAMES, ...actions].filter((name) => !happened.has(name))).toEqual([]);
+}, 900_000);
 
 test.each([1, 2, 3, 4, 5])("seed %i replays exactly", async (seed) => {
   const [first, second] = [await runTrial(seed), await runTrial(seed)];

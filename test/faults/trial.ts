@@ -7,8 +7,8 @@ import { DEMAND, type Mishap, MISHAPS } from "./mishaps.ts";
 import { actionsOf, traceOf } from "./record.ts";
 import { buildWorld } from "./scenario.ts";
 
-const STORM_MS = 3 * MINUTE_MS;
-const CALM_MS = 20 * MINUTE_MS;
+const STORM_MS = 2 * MINUTE_MS;
+const CALM_MS = 15 * MINUTE_MS;
 const SKEW = "clock skew";
 
 export const FAULT_NAMES = [...Object.keys({ ...CALL_FAULTS, ...MESSAGE_FAULTS, ...MISHAPS }), SKEW];

@@ -135,6 +135,15 @@ describe("3: a working node leaves by name, after its drain", () => {
     await expect(resize(onePool(), "a", 0)).rejects.toThrow("left to choose");
   });
 
+  test("what a person's lower size takes is not held against a later write", async () => {
+    const world = new World({ scheduled: false, switches: { clusterApi: { lagMs: 3000 } } });
+    world.addPool("a", { size: 2, min: 1 }).resizeByHand(0);
+
+    await resize(world, "a", 1);
+
+    expect(await world.runUntil(() => world.nodes().length === 1)).toBeLessThan(MINUTE_MS);
+  });
+
   test("removing a node that was never tainted is caught", async () => {
     await expect(removeMachine(onePool(), "a-0")).rejects.toThrow("without a drain");
   });

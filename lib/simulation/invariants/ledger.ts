@@ -111,6 +111,16 @@ export class Ledger {
     );
   }
 
+  /** A cloud may shed machines a while after a person lowered the size, whoever has written to the pool since. */
+  owesShrinkToPerson(pool: SimulatedPool): boolean {
+    let owed = 0;
+    for (const event of this.events.filter((one) => one.pool === pool)) {
+      if (event.kind === "resized" && event.by === "person") owed += Math.max(0, event.from - event.to);
+      if (event.kind === "terminated" && !event.named) owed--;
+    }
+    return owed > 0;
+  }
+
   record(event: CloudEvent): void {
     this.events.push({ ...event, atMs: this.scene.cluster.clock.now() });
     const isTrouble = event.kind === "launch-failed" || ("by" in event && event.by !== "api");

@@ -13,6 +13,7 @@ export function findUnsafeRemoval(event: CloudEvent & { kind: "terminated" }, le
   const { nodeName } = event.machine;
   const node = cluster.get<Node>("Node", nodeName);
   if (!node) return undefined;
+  if (!event.named && ledger.owesShrinkToPerson(event.pool)) return undefined;
   if (!event.named) return `the cloud was left to choose, and took node ${nodeName}`;
   if (!isReady(node) || cluster.kubelets.isStarting(nodeName)) return undefined;
   const victims = cluster.models.podsOn(nodeName).filter(({ role, shape, deletesAtMs = Infinity }) => {
