@@ -54,16 +54,24 @@ async function shareOf(
   const config = parseConfig(text, { file, env, role });
   const sections = new SourceDocument(text, file).toData(String, omittedFor(role));
 
-  let certificate: string | undefined;
-  const fetchWithTls: Platform["fetchWithTls"] = (tls) => {
-    certificate = tls.cert;
-    return platform.fetchWithTls(tls);
-  };
-  const { connection } = await connectKubernetes(config.cluster, { ...platform, fetchWithTls }, file);
-  const { headers } = await connection.authorize(false);
+  await checkAccess(config, platform);
+  const { kubeconfig, context, token, clientKey, oke } = config.cluster;
   return {
     config,
     settings: { config: JSON.stringify(sections), values },
-    identity: `${headers.authorization} ${certificate}`,
+    identity: JSON.stringify([kubeconfig, context, token?.trim(), clientKey, oke]),
   };
+}
+
+/** Fails as the first invocation would on a file, a credential plugin or a certificate that the platform cannot use. */
+async function checkAccess({ cluster, providers, file }: Config, platform: Platform): Promise<void> {
+  const management = providers.flatMap((provider) => (provider.type === "cluster-api" && provider.management) || []);
+  for (const access of [cluster, ...management]) {
+    await (await connectKubernetes(access, platform, file)).connection.authorize(false);
+  }
+  if (providers.some((provider) => provider.type === "oci" && (provider.configFile || !provider.privateKey))) {
+    throw new InputError(
+      `${file}: a deployed function has no OCI config file. Give tenancy, user, fingerprint, region and privateKey.`,
+    );
+  }
 }

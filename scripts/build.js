@@ -1,5 +1,5 @@
 // Usage: node scripts/build.js [--out DIR] [--clean] [TARGET...]
-import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { build } from "esbuild";
@@ -42,8 +42,10 @@ const TARGETS = {
     deployed: true,
     entryPoints: { [`cloudflare/${name}`]: `functions/cloudflare/${name}.ts` },
     conditions: ["workerd", "worker"],
-    // A Worker has no `import.meta.url`; its `require` serves built-in modules from any path.
-    banner: { js: forNode.banner.js.replace("import.meta.url", '"/"') },
+    // A Worker's `createRequire` does not serve `process`.
+    banner: {
+      js: "const require = (name) => /^(node:)?process$/.test(name) ? process : process.getBuiltinModule(name);",
+    },
   })),
   deploy: [
     {
@@ -73,12 +75,27 @@ async function bundle({ deployed, ...options }, outdir) {
 
   // A running copy or another build may be using the folder: files appear whole, and entry points after their chunks.
   const isEntry = ({ path }) => Object.keys(options.entryPoints).some((name) => path.startsWith(join(outdir, name)));
-  for (const file of outputFiles.toSorted((a, b) => isEntry(a) - isEntry(b))) {
-    const draft = `${file.path}.${process.pid}`;
-    await mkdir(dirname(file.path), { recursive: true });
-    await writeFile(draft, file.contents, { mode: file.text.startsWith("#!") ? 0o755 : 0o644 });
-    await rename(draft, file.path);
+  for (const file of outputFiles.toSorted((a, b) => isEntry(a) - isEntry(b))) await writeWhole(file.path, file.text);
+  return Object.keys(metafile.inputs);
+}
+
+async function writeWhole(path, text) {
+  const draft = `${path}.${process.pid}`;
+  await mkdir(dirname(path), { recursive: true });
+  await writeFile(draft, text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
+  await rename(draft, path);
+}
+
+/** The bundles carry other people's code, whose licences ask that their notices travel with it. */
+async function noticesFor(inputs) {
+  const packages = new Set(inputs.flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
+  let notices = "";
+  for (const folder of packages) {
+    for (const file of (await readdir(join(root, folder))).filter((name) => /^(licen[cs]e|notice)/i.test(name))) {
+      notices += `${folder.split("node_modules/").at(-1)}\n\n${await readFile(join(root, folder, file), "utf8")}\n\n`;
+    }
   }
+  return notices;
 }
 
 const { values, positionals } = parseArgs({
@@ -92,7 +109,8 @@ await Promise.all(
   (positionals.length > 0 ? positionals : Object.keys(TARGETS)).map(async (target) => {
     try {
       if (!Object.hasOwn(TARGETS, target)) throw new Error(`the targets are ${Object.keys(TARGETS).join(", ")}`);
-      await Promise.all(TARGETS[target].map((options) => bundle(options, outdir)));
+      const inputs = await Promise.all(TARGETS[target].map((options) => bundle(options, outdir)));
+      await writeWhole(join(outdir, "licences", `${target}.txt`), await noticesFor(inputs.flat()));
     } catch (error) {
       console.error(`Could not build ${target}: ${error.message.split("\n")[0]}`);
       process.exitCode = 1;

@@ -4,10 +4,9 @@ import { type Platform, systemClock } from "../../lib/platform/platform.ts";
 import type { Deployment } from "../deployment.ts";
 import { createLog } from "../node/log.ts";
 
-/** The queue's binding, beside the secrets that `spillway-deploy` stores. */
-export type Bindings = { SPILLWAY_QUEUE: Queue<string> } & Platform["env"];
+/** The queues' bindings, beside the secrets that `spillway-deploy` stores. */
+export type Bindings = { SPILLWAY_WAKE_UPS: Queue<string>; SPILLWAY_ROUNDS: Queue<string> } & Platform["env"];
 
-/** Made for each invocation, since a Worker may not wait on a call that another invocation started. */
 export function workerDeployment(env: Bindings): Deployment {
   // The first deployment runs for a moment before its secrets arrive.
   const clusters = z.array(z.string()).parse(JSON.parse(env.SPILLWAY_CLUSTERS ?? "[]"));
@@ -17,7 +16,8 @@ export function workerDeployment(env: Bindings): Deployment {
     queue: {
       async send(wake, delayMs = 0) {
         const options = { contentType: "text", delaySeconds: Math.ceil(delayMs / 1000) } as const;
-        await env.SPILLWAY_QUEUE.send(JSON.stringify(wake), options);
+        const isUrgent = wake.cause === "pods" || wake.cause === "webhook";
+        await (isUrgent ? env.SPILLWAY_WAKE_UPS : env.SPILLWAY_ROUNDS).send(JSON.stringify(wake), options);
       },
     },
     readSettings: (cluster) =>

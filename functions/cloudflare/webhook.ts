@@ -1,7 +1,13 @@
+import type { Hono } from "hono";
 import { loadApp } from "../webhook.ts";
 import { type Bindings, workerDeployment } from "./deployment.ts";
 
+/** Kept, so that a burst of deliveries shares what it has counted. Changing a secret starts a new Worker. */
+let app: Hono | undefined;
+
 export default {
-  fetch: async (request: Request, env: Bindings): Promise<Response> =>
-    (await loadApp(workerDeployment(env))).fetch(request),
+  async fetch(request: Request, env: Bindings): Promise<Response> {
+    app ??= await loadApp(workerDeployment(env));
+    return app.fetch(request);
+  },
 };

@@ -44,14 +44,11 @@ rules:
     resources: [namespaces, persistentvolumes, persistentvolumeclaims]
     verbs: [list]
   - apiGroups: [""]
-    resources: [podtemplates, replicationcontrollers]
-    verbs: [get, list]
+    resources: [podtemplates]
+    verbs: [get]
   - apiGroups: [apps]
-    resources: [daemonsets, replicasets, statefulsets]
-    verbs: [get, list]
-  - apiGroups: [batch]
-    resources: [jobs]
-    verbs: [get, list]
+    resources: [daemonsets]
+    verbs: [list]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list]
@@ -90,7 +87,7 @@ rules:
     verbs: [delete]
   - apiGroups: [autoscaling.x-k8s.io]
     resources: [provisioningrequests/status]
-    verbs: [update]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
