@@ -79,7 +79,17 @@ export class Draft {
   record(kind: JournalEntry["kind"], pool: string, detail: string): void {
     const entry = { atMs: this.nowMs, kind, pool, detail: clip(detail) };
     this.news.push(entry);
-    this.state.journal = [...this.state.journal, entry].slice(-JOURNAL_LENGTH);
+    const { journal } = this.state;
+    journal.push(entry);
+    // A scale-down of many nodes must not push out the failures and spills that people come looking for.
+    if (journal.length > JOURNAL_LENGTH)
+      journal.splice(
+        Math.max(
+          0,
+          journal.slice(0, JOURNAL_LENGTH / 2).findIndex((old) => old.kind === "drain"),
+        ),
+        1,
+      );
   }
 }
 

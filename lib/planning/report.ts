@@ -1,4 +1,5 @@
 import { sum } from "../model/collections.ts";
+import type { Note } from "../model/reasons.ts";
 import type { PoolStatus, Report } from "../model/status.ts";
 import type { Draft } from "./draft.ts";
 import type { Growth } from "./grow/grow.ts";
@@ -48,9 +49,21 @@ export function reportOf(
       ...unreadable.map(({ name, failure }) => ({ reason: "unreadable", detail: `${name}: ${failure.message}` })),
       ...warnings,
       ...mistakes,
+      ...contests(growth),
       ...draft.problems,
     ],
   };
+}
+
+/** Pods that we buy for while another autoscaler may be doing the same in a pool of its own. */
+function contests({ pending }: Growth): Note[] {
+  const rivals = pending.flatMap(({ reason, pools }) =>
+    reason === "scale-up" ? pools.filter((pool) => pool.reason === "other-autoscaler") : [],
+  );
+  return [...new Set(rivals.map(({ pool }) => pool))].map((pool) => ({
+    reason: "other-autoscaler",
+    detail: `${pool} has another autoscaler, which buys for the same pods if they fit there; keep them apart with taints or selectors`,
+  }));
 }
 
 function poolStatus(draft: Draft, standing: PoolStanding): PoolStatus {

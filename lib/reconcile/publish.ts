@@ -33,11 +33,10 @@ export async function publish(cluster: Cluster, findings: Findings, deadlineMs: 
     }
     const history = extended(earlier.value?.history ?? [], report, observedAtMs);
     const status = { observedAtMs, finishedAtMs: cluster.kube.now(), report, history };
+    const savedAtMs = earlier.value?.observedAtMs ?? 0;
+    const isOvertaken = savedAtMs > observedAtMs && savedAtMs <= status.finishedAtMs;
     await Promise.all([
-      (earlier.value?.observedAtMs ?? 0) <= observedAtMs ||
-      (earlier.value?.observedAtMs ?? 0) > status.finishedAtMs + 5000
-        ? store.write(status, earlier.version, deadlineMs)
-        : undefined,
+      isOvertaken ? undefined : store.write(status, earlier.version, deadlineMs),
       sendEvents(cluster.kube, [...findings.events, ...podEvents(report, before, findings.unscheduled)], deadlineMs),
     ]);
   } catch (error) {
@@ -61,15 +60,15 @@ function trimmed(report: Report): Report {
   return { ...report, pending, holds, problems: report.problems.slice(0, MOST.problems).map(brief) };
 }
 
-function extended(history: Status["history"], { pools }: Report, atMs: number): Status["history"] {
+function extended(history: Status["history"], { pools, problems }: Report, atMs: number): Status["history"] {
   const known: Record<string, number> = Object.assign({}, ...history.map(({ targets }) => targets));
-  const changed = pools.filter(
-    ({ id, target, origin }) => known[id] !== target && (origin !== "offered" || id in known),
-  );
-  const samples =
-    changed.length > 0
-      ? [...history, { atMs, targets: Object.fromEntries(changed.map(({ id, target }) => [id, target])) }]
-      : history;
+  const isComplete = problems.every(({ reason }) => reason !== "unreadable");
+  const current = Object.fromEntries([
+    ...(isComplete ? Object.keys(known).map((id) => [id, 0] as const) : []),
+    ...pools.filter(({ origin }) => origin !== "offered").map(({ id, target }) => [id, target] as const),
+  ]);
+  const changed = Object.entries(current).filter(([id, target]) => known[id] !== target);
+  const samples = changed.length > 0 ? [...history, { atMs, targets: Object.fromEntries(changed) }] : history;
   let entries = 0;
   const start = samples.findLastIndex(
     (sample) =>

@@ -60,5 +60,5 @@ export function byUrgency(a: Group, b: Group): number {
 }
 
 export function copies(pod: Pod, count: number): Group[] {
-  return count > 0 ? [new Group([pod, ...Array.from({ length: count - 1 }, () => ({ ...pod }))])] : [];
+  return count > 0 ? [new Group([{ ...pod }, ...Array.from({ length: count - 1 }, () => ({ ...pod }))])] : [];
 }

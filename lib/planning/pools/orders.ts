@@ -53,7 +53,9 @@ export function followOrder(draft: Draft, view: PoolView, reported: Failure | un
     const coming = failure?.kind === "timeout" ? 0 : Math.min(launched.length, missing);
     return { ...standing, placeholders: coming, owed: failure ? coming : missing };
   }
-  const overdue = view.unregistered.length - launched.length;
+  // One from an earlier raise has a timeout of its own. The latest raise times out as a whole, and backs the pool off.
+  const earlierMs = Math.min((saved.order?.raisedAtMs ?? Infinity) - MINUTE_MS, draft.nowMs - provisionTimeoutMs);
+  const overdue = view.unregistered.filter(({ createdAtMs = Infinity }) => createdAtMs < earlierMs).length;
   return { ...standing, placeholders: Math.max(0, missing - overdue), owed: missing };
 }
 

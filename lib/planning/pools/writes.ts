@@ -42,6 +42,8 @@ export function followWrite(draft: Draft, { pool, barred }: PoolView): WriteStan
   const windowMs = pool.origin === "offered" ? STALE_LIST_MS : staleMs;
   // Replacing an instance leaves the target as it was, so the target cannot show that it happened.
   if (pool.target === write.to && write.from !== write.to) {
+    // A resize that had to be sent again gets its whole timeout.
+    if (write.kind === "grow" && saved.order) saved.order.raisedAtMs = Math.max(saved.order.raisedAtMs, write.atMs);
     write.phase = "seen";
     if (ageMs >= windowMs) delete saved.write;
     return settled;
@@ -49,15 +51,15 @@ export function followWrite(draft: Draft, { pool, barred }: PoolView): WriteStan
 
   const expected = { target: write.kind === "grow" ? Math.max(write.to, pool.target) : write.to, unsettled: true };
   const isLost = write.kind === "grow" && write.phase !== "seen" && pool.target === write.from;
-  if (isLost && write.phase === "intended" && !barred && write.atMs - write.firstAtMs < PATIENCE_MS) {
-    // A resize is repeated at once, but a second create could make a second pool until the list has caught up.
-    return pool.origin === "offered" && !draft.isDue(write.atMs + windowMs) ? expected : { ...expected, resend: write };
-  }
+  // A second create could make a second pool, so that one waits until the list has caught up, and is planned afresh.
+  const mayRepeat = write.phase === "intended" && pool.origin !== "offered" && !barred;
+  if (isLost && mayRepeat && draft.nowMs - write.firstAtMs < PATIENCE_MS) return { ...expected, resend: write };
   if (ageMs < windowMs) {
     draft.lookAgainIn(2000);
     return expected;
   }
-  if (isLost && !barred) giveUp(draft, pool.id, write);
+  // With no answer of any kind, it was the function that died, which is not the pool's fault.
+  if (isLost && !barred && (write.phase === "sent" || write.error)) giveUp(draft, pool.id, write);
   else delete saved.write;
   return settled;
 }
