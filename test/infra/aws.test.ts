@@ -25,7 +25,7 @@ const find = (type, name) => Object.entries(template.findResources(type)).find((
 const arnOf = (type, name) => ({ "Fn::GetAtt": [find(type, name)[0], "Arn"] });
 const functionNamed = (name) => find("AWS::Lambda::Function", name)[1].Properties;
 const statementsOf = (name) => find("AWS::IAM::Policy", `${name}Role`)[1].Properties.PolicyDocument.Statement;
-const actionsOf = (name) => [...new Set(statementsOf(name).flatMap(({ Action }) => Action))].sort();
+const actionsOf = (name) => [...new Set<string>(statementsOf(name).flatMap(({ Action }) => Action))].sort();
 
 const BASIC = ["logs:CreateLogStream", "logs:PutLogEvents", "secretsmanager:GetSecretValue", "sqs:SendMessage"];
 

@@ -28,7 +28,7 @@ async function aCluster() {
       const conditions = [{ type: "PodScheduled", status: "False", reason, message, lastTransitionTime }];
       api.patch("Pod", `default/${name}`, { status: { conditions } });
     },
-    addWaitingPod(name) {
+    addWaitingPod: (name) => {
       world.addPod(name);
       world.judge(name);
     },
