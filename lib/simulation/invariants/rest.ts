@@ -16,7 +16,6 @@ export function findUnrest(ledger: Ledger): string[] {
     const isOwed = !pod.gated && pod.role === "workload" && pod.shape.priority >= config.scaleUp.expendablePriority;
     return isOwed && isCertainOfRoom(pod, [pod], offered);
   });
-  // A pool is held at its minimum even while its cloud has nothing to give.
   const unfilled = ours.filter((pool) => pool.target > Math.max(ledger.arrived(pool).length, excused(pool, ledger)));
   return [
     ...stranded.map((pod) => `pod ${podName(pod)} waits, though a pool could give it a node`),
@@ -33,7 +32,13 @@ export function findUnrest(ledger: Ledger): string[] {
   ];
 }
 
+/** The target that the pool may keep without having the nodes. */
 function excused(pool: SimulatedPool, ledger: Ledger): number {
+  const running = ledger.scene.pools.flatMap(({ machines }) => machines).filter(({ state }) => state === "running");
+  const strays = running.filter(({ registered }) => !registered).length;
+  // So many look like a fault in matching machines to nodes, and are rightly left for a person.
+  if (strays > 3 && strays > 0.45 * running.length) return pool.machines.filter((one) => running.includes(one)).length;
+  // A pool is held at its minimum even while its cloud has nothing to give.
   const { min } = ledger.terms(pool);
   return delivers(pool, min) ? 0 : min;
 }

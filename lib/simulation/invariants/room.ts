@@ -7,6 +7,8 @@ import { dependsOnOtherPods } from "../../scheduling/snapshot.ts";
 import type { SimulatedPool } from "../cloud.ts";
 import type { Ledger } from "./ledger.ts";
 
+const OKE_GPU_TAINT = { key: "nvidia.com/gpu", value: "present", effect: "NoSchedule" };
+
 /** A node, real or ordered, and what is certainly free on it. */
 export interface Room {
   node: Node;
@@ -26,7 +28,8 @@ export function roomOn(node: Node, tenants: readonly Pod[], ledger: Ledger): Roo
 
 /** The pool's next node: like its others, or else what is left of its spec after the most that any cloud reserves. */
 export function nextNodeOf(pool: SimulatedPool, ledger: Ledger): Node {
-  const { cpu, memoryGi, gpus = 0, labels = {}, taints = [] } = pool.spec;
+  const { cpu, memoryGi, gpus = 0, labels = {} } = pool.spec;
+  const taints = [...(pool.spec.taints ?? []), ...(pool.kind === "oke-node-pool" && gpus > 0 ? [OKE_GPU_TAINT] : [])];
   const sample = ledger.arrived(pool).find((node) => ledger.isEstablished(node));
   const allocatable = sample
     ? ledger.scene.cluster.models.node(sample).allocatable
