@@ -34,7 +34,9 @@ export async function liveWorld(name: string, pools: Record<string, PoolOptions>
     world.wire.current = call;
     const reply = deliver(world.wire.servers, world.clock, address, { method, headers, body });
     world.wire.current = undefined;
-    return live.withholdsReply(call) ? NEVER : reply;
+    // On a busy machine the simulated clock trails, which clients would take for skew.
+    const date = new Date().toUTCString();
+    return live.withholdsReply(call) ? NEVER : { ...reply, headers: { ...reply.headers, date } };
   }
 
   const providers = world.clouds.inUse.map((cloud) => cloud.providerConfig());

@@ -1,0 +1,46 @@
+import { expect, test } from "vitest";
+import { createReconciler } from "../../functions/reconcile.ts";
+import { loadApp } from "../../functions/webhook.ts";
+import { simulatedPlatform } from "../../lib/simulation/network.ts";
+import { Process } from "../../lib/simulation/process.ts";
+import { HTTP_TOKEN } from "../../lib/simulation/stage.ts";
+import { World } from "../../lib/simulation/world.ts";
+
+function aDeployment() {
+  const world = new World({ scheduled: false });
+  world.addPool("workers");
+  const good = {
+    cluster: { name: "good", server: world.cluster.origin, token: world.cluster.token },
+    providers: [world.clouds.clusterApi.providerConfig()],
+    http: { token: HTTP_TOKEN },
+  };
+  const configs = { good: JSON.stringify(good), typo: "clustr: {}" };
+  const logs = [];
+  const fetch = world.wire.fetchFor(new Process("function", world.clock, 0));
+  const deployment = {
+    platform: simulatedPlatform(fetch, world.clock, { log: (entry) => logs.push(entry) }),
+    queue: { send: async () => {} },
+    clusters: ["typo", "good"],
+    readSettings: async (name) => ({ config: configs[name], values: {} }),
+  };
+  return { world, logs, deployment };
+}
+
+test("in a mixed batch, only the misconfigured cluster's messages and the unreadable ones come again", async () => {
+  const { world, logs, deployment } = aDeployment();
+  world.addPod("web", { cpu: 3 });
+  await world.runFor(1000);
+  const wake = (cluster) => JSON.stringify({ cluster, cause: "pods", atMs: world.clock.now() });
+  const messages = [wake("typo"), "{", wake("good"), "null", wake("good")].map((body, id) => ({ id, body }));
+  const failed = await world.clock.finish(createReconciler(deployment).consume(messages, world.clock.now() + 120_000));
+  expect(failed.map(({ id }) => id)).toEqual([0, 1, 3]);
+  expect(world.targets()).toEqual({ workers: 1 });
+  expect(logs.find(({ fields }) => fields?.cluster === "typo").message).toMatch(/settings of typo.*clustr/s);
+});
+
+test("the webhook still serves the other clusters", async () => {
+  const app = await loadApp(aDeployment().deployment);
+  const init = { method: "POST", headers: { authorization: `Bearer ${HTTP_TOKEN}` } };
+  expect((await app.request("/clusters/good/wake", init)).status).toBe(202);
+  expect((await app.request("/clusters/typo/wake", init)).status).toBe(404);
+});
