@@ -5,11 +5,12 @@ import { API_SOURCE } from "../../lib/config/http.ts";
 import { explainIssues } from "../../lib/config/issues.ts";
 import { describeStoredHolds } from "../../lib/holds/describe.ts";
 import { holdRequestSchema, HoldSource, keySchema } from "../../lib/holds/source.ts";
-import { counted, print } from "./output.ts";
+import { print } from "./output.ts";
 import { checkPoolName } from "./pool-name.ts";
 import { deadlineFor, openState, withSetupAdvice } from "./setup.ts";
 import { type CommonOptions, EXIT, type Shell } from "./shell.ts";
 import { relative } from "./views.ts";
+import { counted } from "../../lib/model/words.ts";
 
 type Pairs = Record<string, string>;
 

@@ -7,9 +7,10 @@ import { firstConfig } from "../../lib/doctor/first-config.ts";
 import { locate } from "../../lib/kubernetes/access/locate.ts";
 import { connectKubernetes } from "../../lib/kubernetes/connect.ts";
 import { fileError } from "../node/machine.ts";
-import { counted, print } from "./output.ts";
+import { print } from "./output.ts";
 import { deadlineFor, quietPlatform } from "./setup.ts";
 import { DEFAULT_CONFIG, EXIT, type Shell } from "./shell.ts";
+import { counted } from "../../lib/model/words.ts";
 
 export interface InitOptions {
   output: string;

@@ -80,10 +80,6 @@ export async function withProgress<Value>(
   }
 }
 
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 /** The first few names, and how many more there are. */
 export function some(names: readonly string[], total = names.length, shown = 2): string {
   const first = names.slice(0, shown);

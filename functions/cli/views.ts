@@ -1,7 +1,8 @@
 import { hourlyCost, ownPools } from "../../lib/http/overview.ts";
 import { formatDuration } from "../../lib/model/duration.ts";
 import type { PoolStatus, Report } from "../../lib/model/status.ts";
-import { type Cell, counted, type Page, some } from "./output.ts";
+import { counted } from "../../lib/model/words.ts";
+import { type Cell, type Page, some } from "./output.ts";
 
 /** Such as "in 4m10s" or "2h ago". */
 export function relative(atMs: number, nowMs: number): string {

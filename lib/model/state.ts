@@ -143,6 +143,10 @@ const poolMemory = z.object({
   /** Nodes made before this came from an earlier definition. */
   sinceMs: z.number(),
   template: templateSchema.optional(),
+  /** The newest node that it was learned from. */
+  newestUid: z.string().optional(),
+  /** The keys of the template's taints that only that node has shown. */
+  doubtedTaints: z.array(z.string()).optional(),
   residents: residents.optional(),
 });
 export type PoolMemory = z.infer<typeof poolMemory>;

@@ -2,6 +2,7 @@ import { sum } from "../model/collections.ts";
 import type { Node } from "../model/node.ts";
 import { type Instance, isLive } from "../model/pool.ts";
 import type { Order } from "../model/state.ts";
+import { counted } from "../model/words.ts";
 import type { Draft } from "./draft.ts";
 import type { Overview } from "./observation.ts";
 import { backOff } from "./pools/backoff.ts";
@@ -90,7 +91,7 @@ function removeUnregistered(
   const replace = pool.target <= min;
   const instanceIds = overdue.slice(0, replace ? undefined : pool.target - min).map(({ id }) => id);
   const to = pool.target - (replace ? 0 : instanceIds.length);
-  const detail = `${instanceIds.length} instance(s) never became a node`;
+  const detail = `${counted(instanceIds.length, "instance")} never became a node`;
   draft.write({
     kind: "remove",
     pool: pool.id,
@@ -128,7 +129,8 @@ function doubtAbout(
   const earliestMs = Math.min(...running.map(({ createdAtMs = 0 }) => createdAtMs), nowMs);
   const stranger = nodes.find((node) => node.ready && !matched.has(node) && node.createdAtMs >= earliestMs - 1000);
   return (
-    stranger && `${running.length} running instance(s) match no node, while node ${stranger.name} matches no instance`
+    stranger &&
+    `${counted(running.length, "running instance")} cannot be matched to a node, while node ${stranger.name} matches no instance`
   );
 }
 

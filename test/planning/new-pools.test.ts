@@ -10,7 +10,7 @@ const oci = {
     newPools: { copyFrom: "small", shapes: [{ shape: "VM.Standard.E4.Flex", ocpus: 4, memoryInGBs: 32, max: 5 }] },
   },
 };
-const ovhcloud = { ovhcloud: { newPools: { flavors: ["b3-32"], max: 5 } } };
+const ovhcloud = { ovhcloud: { newPools: { flavors: ["b3-32"], copyFrom: "small", max: 5 } } };
 
 describe.each([
   ["ovhcloud", ovhcloud],
@@ -20,7 +20,7 @@ describe.each([
   /** One small node, and an offer of pools with 8 CPUs to a node. */
   function aWorld(config: Settings = {}) {
     const world = new World({ config: { providers, ...config } });
-    world.addPool("small", { kind, cpu: 2, size: 1, min: 1 });
+    world.addPool("small", { kind, cpu: 2, size: 1, min: 1, zone: 1 });
     return world;
   }
   const created = (world: World) =>
@@ -81,7 +81,7 @@ describe.each([
 
   test("a lost reply makes one pool, and only that pool is deleted once it has stayed empty", async () => {
     const world = aWorld({ scaleDown: { unneededTime: "1m", delayAfterAdd: "0s" }, newPools: { deleteAfter: "5m" } });
-    world.addPool("idle", { kind, cpu: 2 });
+    world.addPool("idle", { kind, cpu: 2, zone: 1 });
     world.faults.loseNextReplyTo((call) => isCloudWrite(call) && /pools?$/i.test(call.url.pathname));
     demands.pods(world);
     await world.runUntil(() => world.running() === 3, minutes(6));

@@ -1,8 +1,9 @@
 import { html } from "hono/html";
 import type { HoldStatus, JournalEntry, PendingStatus } from "../../model/status.ts";
+import { counted } from "../../model/words.ts";
 import type { Overview } from "../overview.ts";
 import type { Html } from "./frame.ts";
-import { badge, card, counted, rows, type Tone, when, whole } from "./parts.ts";
+import { badge, card, rows, type Tone, when, whole } from "./parts.ts";
 
 const POD_TONES: Record<string, Tone> = {
   "scale-up": "info",

@@ -16,10 +16,6 @@ export function money(amount: number): string {
   return MONEY.format(amount);
 }
 
-export function counted(count: number, noun: string): string {
-  return `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 /** Seconds matter only in a short time. */
 export function span(ms: number): string {
   const stepMs = ms < 10 * MINUTE_MS ? 1 : ms < 10 * HOUR_MS ? MINUTE_MS : HOUR_MS;

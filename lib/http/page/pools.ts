@@ -1,8 +1,9 @@
 import { html } from "hono/html";
 import type { PoolStatus, Report } from "../../model/status.ts";
+import { counted } from "../../model/words.ts";
 import { foreignPools, hourlyCost, ownPools } from "../overview.ts";
 import type { Html } from "./frame.ts";
-import { badge, card, counted, money, when, whole } from "./parts.ts";
+import { badge, card, money, when, whole } from "./parts.ts";
 import type { Band } from "./series.ts";
 
 export function poolsCard(report: Report, bands: Band[], nowMs: number): Html {

@@ -4,7 +4,8 @@ import { type Node, type NodeTemplate, ZONE_LABEL } from "../../model/node.ts";
 import type { DaemonSet, Pod } from "../../model/pod.ts";
 import type { Resources } from "../../model/quantity.ts";
 import type { PoolMemory, Residents } from "../../model/state.ts";
-import { type Expectation, isLastingTaint, type Member, sameTaint, SETTLING_MS } from "./phase.ts";
+import { type Expectation, type Member, SETTLING_MS } from "./phase.ts";
+import { learnTaints } from "./taints.ts";
 
 const RESIDENTS_LAST_MS = 60 * MINUTE_MS;
 
@@ -19,13 +20,9 @@ export function samplesOf(members: readonly Member[], memory: PoolMemory): Node[
 }
 
 /** Keeps only what all samples have in common, so that nothing done by hand to one node is expected of the next. */
-export function learnTemplate(
-  samples: readonly Node[],
-  remembered: NodeTemplate | undefined,
-  expected: Expectation,
-): NodeTemplate | undefined {
+export function learnTemplate(samples: readonly Node[], memory: PoolMemory, expected: Expectation): PoolMemory {
   const [newest] = samples;
-  if (!newest) return remembered;
+  if (!newest) return memory;
   const prior = expected.template;
   const settled = samples.filter((node) => expected.nowMs - node.createdAtMs >= SETTLING_MS);
   const witnesses = settled.length > 0 ? settled : samples;
@@ -39,17 +36,9 @@ export function learnTemplate(
       value !== witnesses[0]?.name && !zones?.includes(value) && witnesses.every((node) => node.labels[key] === value),
   );
 
-  // A taint on a single old node, or one that turns up on old nodes, was put there by someone.
-  const mayBeNew =
-    (!remembered && samples.length > 1) || expected.nowMs - newest.createdAtMs < expected.startupTimeoutMs;
-  const taints = newest.taints.filter(
-    (taint) =>
-      isLastingTaint(taint, expected.startupTaints) &&
-      samples.every((node) => node.taints.some((other) => sameTaint(taint, other))) &&
-      (mayBeNew || prior?.taints.some((known) => sameTaint(taint, known))),
-  );
+  const { taints, doubtedTaints } = learnTaints(newest, samples, memory, expected);
   const limits = witnesses.map((node) => node.attachLimits).filter((known) => known !== undefined);
-  return {
+  const template = {
     labels: { ...awaited?.labels, ...Object.fromEntries(labels) },
     taints,
     capacity: newest.capacity,
@@ -57,6 +46,16 @@ export function learnTemplate(
     attachLimits: limits.length > 0 ? least(limits) : prior?.attachLimits,
     zones,
   };
+  return { ...memory, template, newestUid: newest.uid, doubtedTaints };
+}
+
+/** A taint that only one node ever showed counts while that node is there. */
+export function rememberedTemplate(
+  { template, doubtedTaints }: PoolMemory,
+  samples: readonly Node[],
+): NodeTemplate | undefined {
+  if (!template || samples.length > 0) return template;
+  return { ...template, taints: template.taints.filter(({ key }) => !doubtedTaints?.includes(key)) };
 }
 
 /** A device that has failed on one node shows as zero there, and says nothing about the next. */

@@ -1,6 +1,7 @@
 import { formatDuration, MINUTE_MS } from "../../model/duration.ts";
 import { type Failure, isLive, type Pool } from "../../model/pool.ts";
 import type { Order } from "../../model/state.ts";
+import { counted } from "../../model/words.ts";
 import { clip, type Draft } from "../draft.ts";
 import { backOff, FORGIVEN_AFTER_MS } from "./backoff.ts";
 import type { PoolView } from "./view.ts";
@@ -118,7 +119,7 @@ function failureOf(
   const failure = order.failure ? undefined : (launchFailure(pool) ?? reported);
   if (failure || !draft.isDue(order.timesOutAtMs)) return failure;
   const said = order.failure?.message ?? pool.instances.find(({ progress }) => progress)?.progress;
-  const message = `${order.unfilled} node(s) did not arrive within ${formatDuration(provisionTimeoutMs)}`;
+  const message = `${counted(order.unfilled, "node")} did not arrive within ${formatDuration(provisionTimeoutMs)}`;
   return { kind: "timeout", message: said ? `${message}: ${said}` : message };
 }
 

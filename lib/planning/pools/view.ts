@@ -7,7 +7,7 @@ import { type Instance, isLive, type Pool } from "../../model/pool.ts";
 import type { Note, PoolReason } from "../../model/reasons.ts";
 import type { PoolMemory, PoolState, State } from "../../model/state.ts";
 import type { Overview } from "../observation.ts";
-import { learnTemplate, samplesOf } from "./learning.ts";
+import { learnTemplate, rememberedTemplate, samplesOf } from "./learning.ts";
 import { type Match, matchNodes } from "./members.ts";
 import { type Expectation, type Member, phaseOf, sameTaint } from "./phase.ts";
 import { listPrice, type PoolSettings, settingsOf } from "./settings.ts";
@@ -55,9 +55,10 @@ function viewPool(pool: Pool, matches: readonly Match[], overview: Overview, sta
     nowMs,
   };
   const members = matches.map((match) => ({ ...match, phase: phaseOf(match, expected) }));
-  const learned = learnTemplate(samplesOf(members, memory), memory.template, expected);
+  const samples = samplesOf(members, memory);
+  const learned = learnTemplate(samples, memory, expected);
   const declared = overridden(pool.template, settings.entry);
-  const template = overridden(learned, settings.entry) ?? declared;
+  const template = overridden(rememberedTemplate(learned, samples), settings.entry) ?? declared;
   const registered = new Set(matches.map(({ instance }) => instance));
   const isFixed = !pool.optedIn && !settings.entry;
   const hasRange = !isFixed && Number.isFinite(settings.max) && settings.min <= settings.max;
@@ -73,7 +74,7 @@ function viewPool(pool: Pool, matches: readonly Match[], overview: Overview, sta
     pricePerHour: settings.entry?.price ?? pool.pricePerHour ?? listPrice((declared ?? template)?.capacity ?? {}),
     declared,
     template,
-    memory: { ...memory, template: learned },
+    memory: learned,
     members,
     unregistered: pool.instances.filter((instance) => isLive(instance) && !registered.has(instance)),
     orderedSinceMs: expected.orderedSinceMs,

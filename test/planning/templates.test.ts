@@ -1,0 +1,43 @@
+import { expect, test } from "vitest";
+import { World } from "../../lib/simulation/world.ts";
+import { minutes, nodeNames } from "../scenario.ts";
+
+const taint = { key: "dedicated", effect: "NoSchedule" };
+
+test.each([0, minutes(1), minutes(30)])(
+  "a taint put on a pool's only node after %d ms does not outlive that node",
+  async (afterMs) => {
+    const world = new World();
+    const pool = world.addPool("work");
+    world.addWorkload("job");
+    await world.runUntil(() => world.running());
+    await world.runFor(afterMs);
+    world.cluster.kubelets.taint(nodeNames(world)[0] ?? "", taint);
+    await world.runFor(minutes(6));
+    world.scale("job", 0);
+    await world.runUntil(() => world.nodes().length === 0);
+    world.scale("job", 1);
+    await world.runUntil(() => world.running(), minutes(3));
+    expect(pool.target).toBe(1);
+  },
+);
+
+test("a taint put on a pool's only node does not keep the pool from growing", async () => {
+  const world = new World();
+  const pool = world.addPool("work", { size: 1, min: 1 });
+  world.cluster.kubelets.taint("work-0", taint);
+  world.addWorkload("web");
+  await world.runUntil(() => world.running(), minutes(3));
+  expect(pool.target).toBe(2);
+});
+
+test("a taint that the cloud cannot show is learned for good once two nodes have had it", async () => {
+  const world = new World();
+  const pool = world.addPool("work", { taints: [taint] });
+  const annotations = { "capacity.cluster-autoscaler.kubernetes.io/taints": null };
+  world.cluster.patch("MachineDeployment", "default/work", { metadata: { annotations } });
+  world.addWorkload("web");
+  await world.runFor(minutes(180));
+  expect([pool.target, world.machinesEverCreated()]).toEqual([0, 2]);
+  expect(world.status?.report.pending[0]?.pools[0]?.reason).toBe("untolerated-taint");
+});
