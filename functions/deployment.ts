@@ -6,7 +6,7 @@ import { type Clock, messageOf, type Platform } from "../lib/platform/platform.t
 import type { Queue } from "../lib/reconcile/queue.ts";
 
 /** A changed secret takes effect within this time. */
-const REMEMBER_MS = 5 * 60_000;
+export const REMEMBER_MS = 5 * 60_000;
 
 export const FUNCTIONS = ["reconcile", "listen", "webhook"] as const;
 export type FunctionName = (typeof FUNCTIONS)[number];

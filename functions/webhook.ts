@@ -1,14 +1,23 @@
 import type { Hono } from "hono";
 import { createApp } from "../lib/http/app.ts";
-import { type Deployment, forEachCluster, loadAccess } from "./deployment.ts";
+import { type Deployment, forEachCluster, loadAccess, REMEMBER_MS } from "./deployment.ts";
 
-/** A cluster whose settings cannot be read is logged and left out, so that the others are still served. */
-export async function loadApp(deployment: Deployment): Promise<Hono> {
-  const loaded = new Map<string, Awaited<ReturnType<typeof loadAccess>>>();
-  await forEachCluster(deployment.platform, "webhook", deployment.clusters, async (name) =>
-    loaded.set(name, await loadAccess(deployment, name, "webhook")),
-  );
-  if (loaded.size === 0) throw new Error("No cluster's settings could be read");
-  const clusters = deployment.clusters.flatMap((name) => loaded.get(name) ?? []);
-  return createApp(clusters, deployment.platform, deployment.queue);
+const RETRY_MS = 10_000;
+
+/** Gives the HTTP app, kept between requests so that a burst of deliveries shares what it has counted. */
+export function createWebhook(deployment: Deployment): () => Promise<Hono> {
+  const { platform, queue } = deployment;
+  let kept: { app: Hono; untilMs: number } | undefined;
+  return async () => {
+    if (kept && platform.clock.now() < kept.untilMs) return kept.app;
+    const clusters: Awaited<ReturnType<typeof loadAccess>>[] = [];
+    const failed = await forEachCluster(platform, "webhook", deployment.clusters, async (name) =>
+      clusters.push(await loadAccess(deployment, name, "webhook")),
+    );
+    if (clusters.length === 0) throw new Error("No cluster's settings could be read");
+    // A cluster whose settings cannot be read is left out for a moment, so that the others are still served.
+    const untilMs = platform.clock.now() + (failed.length > 0 ? RETRY_MS : REMEMBER_MS);
+    kept = { app: createApp(clusters, platform, queue), untilMs };
+    return kept.app;
+  };
 }

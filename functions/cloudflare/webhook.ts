@@ -1,13 +1,12 @@
 import type { Hono } from "hono";
-import { loadApp } from "../webhook.ts";
+import { createWebhook } from "../webhook.ts";
 import { type Bindings, workerDeployment } from "./deployment.ts";
 
-/** Kept, so that a burst of deliveries shares what it has counted. Changing a secret starts a new Worker. */
-let app: Hono | undefined;
+let app: (() => Promise<Hono>) | undefined;
 
 export default {
   async fetch(request: Request, env: Bindings): Promise<Response> {
-    app ??= await loadApp(workerDeployment(env));
-    return app.fetch(request);
+    app ??= createWebhook(workerDeployment(env));
+    return (await app()).fetch(request);
   },
 };

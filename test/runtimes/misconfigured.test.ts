@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { createReconciler } from "../../functions/reconcile.ts";
-import { loadApp } from "../../functions/webhook.ts";
+import { createWebhook } from "../../functions/webhook.ts";
 import { simulatedPlatform } from "../../lib/simulation/network.ts";
 import { Process } from "../../lib/simulation/process.ts";
 import { HTTP_TOKEN } from "../../lib/simulation/stage.ts";
@@ -23,7 +23,7 @@ function aDeployment() {
     clusters: ["typo", "good"],
     readSettings: async (name) => ({ config: configs[name], values: {} }),
   };
-  return { world, logs, deployment };
+  return { world, logs, configs, deployment };
 }
 
 test("in a mixed batch, only the misconfigured cluster's messages and the unreadable ones come again", async () => {
@@ -38,9 +38,13 @@ test("in a mixed batch, only the misconfigured cluster's messages and the unread
   expect(logs.find(({ fields }) => fields?.cluster === "typo").message).toMatch(/settings of typo.*clustr/s);
 });
 
-test("the webhook still serves the other clusters", async () => {
-  const app = await loadApp(aDeployment().deployment);
+test("the webhook serves the other clusters meanwhile, and takes that one in soon after it is mended", async () => {
+  const { world, configs, deployment } = aDeployment();
+  const app = createWebhook(deployment);
   const init = { method: "POST", headers: { authorization: `Bearer ${HTTP_TOKEN}` } };
-  expect((await app.request("/clusters/good/wake", init)).status).toBe(202);
-  expect((await app.request("/clusters/typo/wake", init)).status).toBe(404);
+  const wake = async (name) => (await (await app()).request(`/clusters/${name}/wake`, init)).status;
+  expect([await wake("good"), await wake("typo")]).toEqual([202, 404]);
+  configs.typo = configs.good.replace('"good"', '"typo"');
+  await world.runFor(10_000);
+  expect(await wake("typo")).toBe(202);
 });
