@@ -2,3 +2,5 @@
 export { DefaultRequestSigner } from "oci-common/lib/signer.js";
 export { Realm } from "oci-common/lib/realm.js";
 export { Region } from "oci-common/lib/region.js";
+// oxlint-disable-next-line no-restricted-imports -- the signer needs this module itself, so it is wherever that runs.
+export { createPrivateKey } from "node:crypto";

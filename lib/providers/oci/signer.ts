@@ -26,16 +26,24 @@ export interface Signer {
 }
 
 function openKey(sdk: Sdk, { tenancy, user, fingerprint, privateKey, passphrase }: Credentials): SdkSigner {
+  const encrypted = privateKey.includes("ENCRYPTED");
   try {
+    // Given a wrong passphrase, the SDK's own decryption throws from an event handler, which would end the process.
+    const pem = encrypted
+      ? sdk
+          .createPrivateKey({ key: privateKey, passphrase: passphrase ?? "" })
+          .export({ type: "pkcs1", format: "pem" })
+          .toString()
+      : privateKey;
     return new sdk.DefaultRequestSigner({
       getKeyId: () => Promise.resolve(`${tenancy}/${user}/${fingerprint}`),
-      getPrivateKey: () => privateKey,
-      getPassphrase: () => passphrase ?? null,
+      getPrivateKey: () => pem,
+      getPassphrase: () => null,
     });
   } catch {
     // The parser's own message may quote the key.
     throw new InputError(
-      privateKey.includes("ENCRYPTED")
+      encrypted
         ? "The OCI private key is encrypted, and its passphrase is missing or wrong. Set passphrase, or pass_phrase in the OCI config file."
         : "The OCI private key cannot be read. Give the API key's private half, as PEM text in PKCS#1 or PKCS#8.",
     );
