@@ -49,7 +49,7 @@ export async function describe(
     optedIn: false,
     target: size,
     bounds: oke ? { min: 0, max: Math.max(MOST_OKE_NODES, size) } : undefined,
-    instances: reading.members.map(({ hasMachine: _, domain, ...instance }) =>
+    instances: reading.members.map(({ hasMachine: _hasMachine, domain, ...instance }) =>
       instance.failure ? { ...instance, failure: scoped(instance.failure, scopes, domain) } : instance,
     ),
     barred,

@@ -8,7 +8,9 @@ export interface CloudError {
 /** OCI words a shortage in several ways, and in either field, so only the letters are compared. */
 export function classify({ code, message }: CloudError): Failure {
   const letters = `${code ?? ""}${message ?? ""}`.toLowerCase().replaceAll(/[^a-z]/g, "");
-  const words = [code, message?.split("\n", 1)[0]?.trim().slice(0, 400)].filter(Boolean).join(": ");
+  const words = [code && !message?.startsWith(code) && code, message?.split("\n", 1)[0]?.trim().slice(0, 400)]
+    .filter(Boolean)
+    .join(": ");
   if (/outof(host)?capacity/.test(letters)) return { kind: "capacity", message: words };
   if (/(?<!rate)limitexceeded|servicelimit|quota(swere)?exceeded/.test(letters))
     return { kind: "quota", message: words };

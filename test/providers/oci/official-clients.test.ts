@@ -21,7 +21,7 @@ async function aLoopbackCloud(kind: "oci-instance-pool" | "oke-node-pool") {
     });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const { tenancy, user, fingerprint, privateKey } = bench.cloud.credentials();
   const authenticationDetailsProvider = new oci.common.SimpleAuthenticationDetailsProvider(
     tenancy,

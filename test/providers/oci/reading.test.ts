@@ -18,8 +18,8 @@ describe.each(KINDS)("With pools of kind %s,", (kind) => {
     expect(node).toMatchObject({ labels: template!.labels, taints: template!.taints });
     for (const [name, amount] of Object.entries(node!.allocatable)) {
       const share = template!.allocatable[name]! / parseQuantity(amount, name)!;
-      expect(share, name).toBeLessThanOrEqual(1);
-      expect(share, name).toBeGreaterThan(0.9);
+      expect(share).toBeLessThanOrEqual(1);
+      expect(share).toBeGreaterThan(0.9);
     }
   });
 

@@ -113,7 +113,8 @@ describe.each(KINDS)("With pools of kind %s,", (kind) => {
 
   test("an Arm pool's OCPUs count once, so four pods get four nodes in one step and a larger pod gets none", async () => {
     const world = aWorld();
-    world.addPool("arm", { kind, ...{ shape: "VM.Standard.A1.Flex" }, cpu: 4 });
+    const ampere = { kind, shape: "VM.Standard.A1.Flex", cpu: 4 };
+    world.addPool("arm", ampere);
     world.addWorkload("web", { cpu: 3, replicas: 4 });
     world.addPod("large", { cpu: 6 });
 

@@ -18,7 +18,7 @@ export function ociSubject(
     cloud,
     requests: [] as WireRequest[],
     /** Runs before the cloud hears a request. A reply that it gives is sent in the cloud's place. */
-    intercept: (_: WireRequest): WireReply | void => {},
+    intercept: (_request: WireRequest): WireReply | void => {},
     servers: [
       {
         serves: (url) => cloud.serves(url),
