@@ -70,7 +70,7 @@ export class Stage implements Site {
   /** Every node that ever registered. */
   protected readonly joined: { name: string; pool?: SimulatedPool }[] = [];
   readonly #startups = new Map<SimulatedPool | undefined, Startup | undefined>();
-  readonly #entries: z.input<typeof poolSchema>[] = [];
+  readonly #entries: object[] = [];
   #settings: Settings;
   #config: Config | undefined;
   #isSeeding = false;

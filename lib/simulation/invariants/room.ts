@@ -29,7 +29,9 @@ export function roomOn(node: Node, tenants: readonly Pod[], ledger: Ledger): Roo
 /** The pool's next node: like its others, or else what is left of its spec after the most that any cloud reserves. */
 export function nextNodeOf(pool: SimulatedPool, ledger: Ledger): Node {
   const { cpu, memoryGi, gpus = 0, labels = {} } = pool.spec;
-  const taints = [...(pool.spec.taints ?? []), ...(pool.kind === "oke-node-pool" && gpus > 0 ? [OKE_GPU_TAINT] : [])];
+  const taints = [...(pool.spec.taints ?? [])];
+  const okeTaintsIt = pool.kind === "oke-node-pool" && gpus > 0 && !taints.some(({ key }) => key === OKE_GPU_TAINT.key);
+  if (okeTaintsIt) taints.push(OKE_GPU_TAINT);
   const sample = ledger.arrived(pool).find((node) => ledger.isEstablished(node));
   const allocatable = sample
     ? ledger.scene.cluster.models.node(sample).allocatable
