@@ -10,6 +10,7 @@ export const scaleDownSchema = z.strictObject({
   delayAfterAdd: duration.prefault("10m"),
   utilizationThreshold: fraction.optional().describe("Keep nodes whose requests are above this share of allocatable."),
   replace: flag.default(false).describe("Replace nodes with cheaper ones, and move work back to preferred pools."),
+  minimumSaving: fraction.default(0.05).describe("The share of their price that replacing nodes must save."),
   maxNodesAtOnce: positive.default(50).describe("Nodes on their way out at one time, empty ones included."),
   maxDrainsAtOnce: positive.default(10).describe("How many of those may have pods to move."),
   drainTimeout: duration.prefault("10m").describe("A drain that gets no further for this long is undone."),

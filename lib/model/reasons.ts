@@ -104,5 +104,8 @@ export const KEEP_REASONS = [
   "unneeded-outside-window",
   "unneeded-awaiting-turn",
   "unneeded",
+  "replaceable",
+  "being-replaced",
+  "replacement",
 ] as const;
 export type KeepReason = (typeof KEEP_REASONS)[number] | PoolReason;

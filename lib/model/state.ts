@@ -96,6 +96,32 @@ const drain = z.object({
 });
 export type Drain = z.infer<typeof drain>;
 
+/** Pods that move together: to one new node, or with no pool, to the nodes that stay. */
+const wave = z.object({
+  pool: z.string().optional(),
+  /** Its name, once it has come. */
+  node: z.string().optional(),
+  /** Digests of their uids. */
+  pods: z.array(z.string()),
+});
+export type Wave = z.infer<typeof wave>;
+
+/** Nodes that are being replaced by new ones. */
+const consolidation = z.object({
+  /** The names of the nodes that are to go. */
+  old: z.array(z.string()),
+  waves: z.array(wave),
+  purpose: z.string(),
+  /** `ready` has all its nodes, and waits for a scan to check it afresh. */
+  phase: z.enum(["buying", "ready", "draining"]),
+  startedAtMs: z.number(),
+  /** When it is abandoned if it has not reached the next phase. Drains have their own timeout. */
+  untilMs: z.number(),
+  /** Why it is being abandoned. */
+  undoing: z.string().optional(),
+});
+export type Consolidation = z.infer<typeof consolidation>;
+
 /** What must change together, in one conditional write. All times are on the API server's clock. */
 export const stateSchema = z.object({
   lease: z.object({ holder: z.string(), untilMs: z.number() }).optional(),
@@ -110,10 +136,20 @@ export const stateSchema = z.object({
   spared: z
     .record(z.string(), z.object({ atMs: z.number(), untilMs: z.number(), times: z.number(), why: z.string() }))
     .default(() => ({})),
-  /** Counts the drains ever started, so that a scan made before one of them is not acted on. */
+  consolidation: consolidation.optional(),
+  /** Counts the drains and consolidations ever started, so that a scan made before one of them is not acted on. */
   drainsStarted: z.number().default(0),
   /** The pods that the nodes on their way were bought for, counted by shape. They buy no more until those have come. */
-  round: z.object({ startedAtMs: z.number(), covered: amounts }).optional(),
+  round: z
+    .object({
+      startedAtMs: z.number(),
+      covered: amounts,
+      /** The targets that its resizes set, by pool id. */
+      targets: amounts.default(() => ({})),
+      /** How many purchases a large burst has had. */
+      purchases: z.number().default(0),
+    })
+    .optional(),
   /** The pools that were grown for each unfinished atomic ProvisioningRequest, by its uid. */
   requests: z.record(z.string(), z.object({ startedAtMs: z.number(), pools: z.array(z.string()) })).default(() => ({})),
   /** When a failure was seen whose demand has not yet gone to another pool. */

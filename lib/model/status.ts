@@ -83,6 +83,8 @@ export const scanSchema = z.object({
   everyMs: z.number().optional(),
   /** In Unix seconds, by a digest of the node's uid, so that 5,000 nodes stay small. */
   unneededSince: z.record(z.string(), z.number()),
+  /** Since when every scan has found a consolidation worth making. */
+  replaceableSinceMs: z.number().optional(),
   /** How many nodes stay for each reason. */
   keptCounts: z.record(z.string(), z.number()),
   /** The first few hundred nodes that stay. */
@@ -93,7 +95,7 @@ export type Scan = z.infer<typeof scanSchema>;
 export const journalEntrySchema = z.object({
   atMs: z.number(),
   /** A `spill` is a grow that follows another pool's failure. */
-  kind: z.enum(["grow", "spill", "failure", "give-back", "drain", "undo", "remove", "delete-pool"]),
+  kind: z.enum(["grow", "spill", "failure", "give-back", "consolidate", "drain", "undo", "remove", "delete-pool"]),
   pool: z.string(),
   detail: z.string(),
 });
@@ -104,7 +106,7 @@ const byLabel = z.record(z.string(), z.number()).default(() => ({}));
 /** Totals since the state was made. */
 export const countersSchema = z.object({
   nodesAdded: z.number().default(0),
-  /** By `empty`, `underutilized` or `unready`. */
+  /** By `empty`, `underutilized`, `unready` or `consolidation`. */
   nodesRemoved: byLabel,
   /** By the kind of failure. */
   failedScaleUps: byLabel,

@@ -45,8 +45,10 @@ export function isNewerThan(pods: readonly Pod[], pools: readonly PoolView[], no
 export function needsOf(overview: Overview, pools: readonly PoolView[], state: State, config: Config): Needs {
   const { nowMs, nodes, holds, requests, proposal } = overview;
   const asking = askingPods(overview.unscheduled, config, nowMs);
+  const { old = [], waves = [] } = state.consolidation ?? {};
+  const moving = new Set([...Object.keys(state.drains), ...old, ...waves.map(({ node }) => node)]);
   const draining = nodes.filter(
-    (node) => hasDrainTaint(node) || Object.hasOwn(state.drains, node.name) || proposal?.start.has(node.name),
+    (node) => hasDrainTaint(node) || moving.has(node.name) || proposal?.start.has(node.name),
   );
   // Evictions and lifted taints free room behind the scheduler's verdict.
   const isInFlux =

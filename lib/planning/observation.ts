@@ -4,10 +4,15 @@ import type { DaemonSet, DisruptionBudget, Pod } from "../model/pod.ts";
 import type { Failure, Hint, Pool } from "../model/pool.ts";
 import type { Note } from "../model/reasons.ts";
 import type { ProvisioningRequest } from "../model/request.ts";
-import type { Drain, Memory } from "../model/state.ts";
+import type { Drain, Memory, Wave } from "../model/state.ts";
 import type { Surroundings } from "../scheduling/snapshot.ts";
 
 export type NewDrain = Pick<Drain, "uid" | "pool" | "cause" | "pods">;
+
+export type ConsolidationStep =
+  | { kind: "buy"; old: string[]; waves: Wave[]; purpose: string }
+  | { kind: "drain"; waves: Wave[]; drains: ReadonlyMap<string, NewDrain> }
+  | { kind: "abandon"; why: string };
 
 /** What a scan asks of the next pass, which checks it again. */
 export interface Proposal {
@@ -19,6 +24,7 @@ export interface Proposal {
   destinations: ReadonlySet<string>;
   /** Drains whose pods have lost their room, by node name, with the reason. */
   undo: ReadonlyMap<string, string>;
+  consolidation?: ConsolidationStep;
 }
 
 /** What every pass reads: enough to know the pools and who is waiting. */

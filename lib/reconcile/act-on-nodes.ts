@@ -3,8 +3,8 @@ import type { ClusterEvent } from "../kubernetes/events.ts";
 import type { Pod } from "../model/pod.ts";
 import type { NodeAction } from "../planning/actions.ts";
 import { addTo, type Draft } from "../planning/draft.ts";
+import { RESERVED } from "../planning/shrink/consolidation/following.ts";
 import { messageOf } from "../platform/platform.ts";
-
 import { type Cluster, log } from "./cluster.ts";
 
 /** What came of one action. */
@@ -25,6 +25,7 @@ export async function writeNode(cluster: Cluster, action: NodeAction, deadlineMs
     log(cluster, "warn", `Could not ${kind} ${node.name}: ${messageOf(error)}`, { node: node.name });
     return {};
   }
+  if (action.reason === RESERVED) return { events: [{ about, reason: "Consolidation", message: detail }] };
   const event =
     kind === "taint"
       ? { about, reason: "ScaleDown", message: `draining for removal: ${action.reason}` }

@@ -62,8 +62,8 @@ async function shrink(
   await sweepHolds(cluster, deadlineMs).catch((error: unknown) =>
     log(cluster, "warn", `Could not delete expired holds: ${messageOf(error)}`),
   );
-  for (let scanned = await scan(cluster, deadlineMs); scanned; scanned = await scan(cluster, deadlineMs)) {
-    const { proposal, everyMs } = scanned;
+  for (;;) {
+    const { proposal, everyMs } = await scan(cluster, deadlineMs);
     if (proposal) {
       const id = randomId(platform);
       const { state } = await runPass(cluster, deadlineMs, { candidacy: { id, insists: false }, proposal });

@@ -4,7 +4,7 @@ import type { Scan } from "../model/status.ts";
 import { clip } from "../planning/draft.ts";
 import type { Proposal } from "../planning/observation.ts";
 import { viewPools } from "../planning/pools/view.ts";
-import { type Survey, survey } from "../planning/shrink/survey.ts";
+import { type Survey, survey, type Timers } from "../planning/shrink/survey.ts";
 import type { Cluster } from "./cluster.ts";
 import { readState } from "./lease.ts";
 import { readDetails, readOverview } from "./observe.ts";
@@ -20,18 +20,19 @@ export interface Scanned {
   everyMs: number;
 }
 
-export function timersOf(scan: Scan | undefined, nowMs: number): Scan["unneededSince"] {
-  return scan && nowMs - scan.scannedAtMs < LONGEST_GAP_MS ? scan.unneededSince : {};
+export function timersOf(scan: Scan | undefined, nowMs: number): Timers {
+  return scan && nowMs - scan.scannedAtMs < LONGEST_GAP_MS ? scan : { unneededSince: {} };
 }
 
-/** Reads every pod and saves which nodes are unneeded, with no lease. Undefined if another scan has just done so. */
-export async function scan(cluster: Cluster, deadlineMs: number): Promise<Scanned | undefined> {
+/** Reads every pod and saves which nodes are unneeded, with no lease, unless another scan has just done so. */
+export async function scan(cluster: Cluster, deadlineMs: number): Promise<Scanned> {
   const { config, kube } = cluster;
   const store = scanStore(cluster);
   const [{ state }, last] = await Promise.all([readState(cluster, deadlineMs), store.read(deadlineMs)]);
   const sinceLastMs = kube.now() - (last.value?.scannedAtMs ?? 0);
   // Schedules fire anywhere within their minute, so half the interval has to do.
-  if (sinceLastMs >= 0 && sinceLastMs < (last.value?.everyMs ?? 0) / 2) return undefined;
+  const lastEveryMs = last.value?.everyMs ?? 0;
+  if (sinceLastMs >= 0 && sinceLastMs < lastEveryMs / 2) return { everyMs: lastEveryMs };
 
   const sight = await readOverview(cluster, state, deadlineMs);
   const { nowMs } = sight.overview;
@@ -46,16 +47,13 @@ export async function scan(cluster: Cluster, deadlineMs: number): Promise<Scanne
     shrinkable.length > 0 ? { podsOf: "all", movesPods: true } : { podsOf: [], movesPods: false },
   );
   const found = survey(observation, state, timersOf(last.value, nowMs), config);
-  if (!(await store.write({ scannedAtMs: nowMs, everyMs, ...summaryOf(found) }, last.version, deadlineMs)))
-    return undefined;
+  const isFirst = await store.write({ scannedAtMs: nowMs, everyMs, ...summaryOf(found) }, last.version, deadlineMs);
   const { proposal } = found;
-  return {
-    everyMs,
-    proposal: observation.isScanned && proposal.start.size + proposal.undo.size > 0 ? proposal : undefined,
-  };
+  const asksSomething = proposal.start.size + proposal.undo.size > 0 || proposal.consolidation !== undefined;
+  return { everyMs, proposal: isFirst && observation.isScanned && asksSomething ? proposal : undefined };
 }
 
-function summaryOf({ verdicts, unneededSince }: Survey): Omit<Scan, "scannedAtMs" | "everyMs"> {
+function summaryOf({ verdicts, timers }: Survey): Omit<Scan, "scannedAtMs" | "everyMs"> {
   const byReason = groupBy(
     [...verdicts].map(([node, verdict]) => ({ node, ...verdict })),
     ({ reason }) => reason,
@@ -66,7 +64,7 @@ function summaryOf({ verdicts, unneededSince }: Survey): Omit<Scan, "scannedAtMs
     .flat()
     .slice(0, MOST_KEPT);
   return {
-    unneededSince,
+    ...timers,
     keptCounts: Object.fromEntries([...byReason].map(([reason, alike]) => [reason, alike.length])),
     kept: kept.map((verdict) => ({ ...verdict, detail: clip(verdict.detail) })),
   };

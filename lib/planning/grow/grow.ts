@@ -11,6 +11,7 @@ import type { Observation } from "../observation.ts";
 import { noteOrder, type PoolStanding } from "../pools/orders.ts";
 import { expireRequests, openRequests, serveRequest } from "../requests.ts";
 import { Room } from "../room.ts";
+import { buyReplacements } from "../shrink/consolidation/buying.ts";
 import { askingPods, isExpendable } from "./demand.ts";
 import { explainExcused, explainGroups } from "./explain.ts";
 import { copies, type Group, groupPods, hasPeerRules } from "./groups.ts";
@@ -28,6 +29,7 @@ const PURPOSES: Partial<Record<WriteReason, string>> = {
   "below-minimum": "to reach its minimum",
   "pending-pods": "for pending pods",
   hold: "for a hold",
+  consolidation: "to replace other nodes",
   "provisioning-request": "for a ProvisioningRequest",
 };
 
@@ -55,6 +57,7 @@ export function planGrowth(draft: Draft, observation: Observation, pools: readon
   if (!draft.state.paused.cluster)
     for (const request of openRequests(draft, observation.requests)) serveRequest(draft, market, request);
 
+  buyReplacements(draft, observation, market);
   placeOrders(draft, market);
   if (market.purchases.length === 0 && groups.every((group) => group.left === 0)) delete draft.state.spillingSinceMs;
   const needed = new Set([...tenants].flatMap(([host, count]) => (host.pods.size > count ? host.node.name : [])));

@@ -1,5 +1,6 @@
 import type { Config } from "../../config/schema.ts";
 import { groupBy } from "../../model/collections.ts";
+import { digest } from "../../model/digest.ts";
 import { DRAIN_TAINT, type Node } from "../../model/node.ts";
 import { type DisruptionBudget, type Pod, podName } from "../../model/pod.ts";
 import type { KeepReason, Note } from "../../model/reasons.ts";
@@ -14,6 +15,16 @@ const PREFIX = "cluster-autoscaler.kubernetes.io";
 const CONTROLLERS = ["ReplicaSet", "ReplicationController", "Job", "StatefulSet"];
 /** A pod that is still there this long after its grace period has no kubelet left to remove it. */
 const LINGER_MS = 30_000;
+
+/** Stands for the pod in saved state. */
+export function podKey({ uid }: Pod): string {
+  return digest(uid, 6);
+}
+
+/** Whether it may be moved only by finishing. */
+export function wantsToFinish({ annotations }: Pod): boolean {
+  return annotations[`${PREFIX}/safe-to-evict`] === "on-completion";
+}
 
 /** What the node itself says against its removal. */
 export function nodeBlocker(node: Node): Keep | undefined {
@@ -77,7 +88,7 @@ export class EvictionRules {
         `is under budgets ${budgets.map(({ name }) => name).join(" and ")}, and Kubernetes evicts no pod that has two`,
       );
     }
-    if (wish === "on-completion") return keep("awaiting-completion", "has asked to finish first");
+    if (wantsToFinish(pod)) return keep("awaiting-completion", "has asked to finish first");
     if (isExpendable(pod, this.#config)) return undefined;
     if (pod.shape.unmodelled) return keep("unmodelled-pod", `might not fit elsewhere: ${pod.shape.unmodelled}`);
     if (wish === "true") return undefined;

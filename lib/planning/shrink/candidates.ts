@@ -4,10 +4,14 @@ import { formatDuration } from "../../model/duration.ts";
 import { type Node, ZONE_LABEL } from "../../model/node.ts";
 import type { Pod } from "../../model/pod.ts";
 import { GPU_RESOURCES } from "../../model/quantity.ts";
+import type { Drain } from "../../model/state.ts";
 import type { Draft } from "../draft.ts";
+import type { NewDrain } from "../observation.ts";
 import type { PoolStanding } from "../pools/orders.ts";
 import type { Member } from "../pools/phase.ts";
-import { type EvictionRules, type Keep, mustLeave, nodeBlocker } from "./blockers.ts";
+import { type EvictionRules, type Keep, mustLeave, nodeBlocker, podKey } from "./blockers.ts";
+import type { Ground } from "./ground.ts";
+import { largestFirst } from "./moves.ts";
 
 /** A node of ours that could be drained, if its pods have somewhere to go. */
 export interface Candidate {
@@ -15,6 +19,8 @@ export interface Candidate {
   standing: PoolStanding;
   /** Unready or stalled. */
   isBroken: boolean;
+  /** Empty, and bought for something that has been given up. */
+  isSurplus: boolean;
   /** The pods that must leave it first. */
   pods: readonly Pod[];
   utilization: number;
@@ -23,12 +29,13 @@ export interface Candidate {
 }
 
 export function candidateOf(
+  draft: Draft,
   standing: PoolStanding,
   { node, phase }: Member,
   all: readonly Pod[],
-  nowMs: number,
 ): Candidate {
-  const pods = all.filter((pod) => mustLeave(pod, nowMs));
+  const pods = all.filter((pod) => mustLeave(pod, draft.nowMs));
+  const { surplus } = draft.saved(standing.pool.id);
   const gpus = GPU_RESOURCES.filter((name) => node.allocatable[name]);
   const shares = (gpus.length > 0 ? gpus : ["cpu", "memory"]).map(
     (name) => sum(pods, ({ shape }) => shape.requests[name] ?? 0) / (node.allocatable[name] || 1),
@@ -38,9 +45,14 @@ export function candidateOf(
     standing,
     pods,
     isBroken: phase !== "usable",
+    isSurplus: pods.length === 0 && node.createdAtMs >= (surplus?.sinceMs ?? Infinity) - 1000,
     utilization: Math.max(...shares),
     key: digest(node.uid, 10),
   };
+}
+
+export function drainOf({ node, standing, pods }: Candidate, cause: Drain["cause"]): NewDrain {
+  return { uid: node.uid, pool: standing.pool.id, cause, pods: largestFirst(pods).map(podKey) };
 }
 
 /** Why no node may leave the pool. `resizing` passes by itself, so a drain that is under way waits it out. */
@@ -74,6 +86,15 @@ export function podBlocker({ node, pods }: Pick<Candidate, "node" | "pods">, rul
   return blockers.find(({ reason }) => reason !== "awaiting-completion") ?? blockers[0];
 }
 
+export function spentBudget({ pods }: Candidate, rules: EvictionRules): Keep | undefined {
+  return pods.map((pod) => rules.spentBudget(pod)).find(Boolean);
+}
+
+/** What holds a candidate back for now, and will pass by itself. */
+export function passingBlocker({ draft, rules }: Ground, candidate: Candidate): Keep | undefined {
+  return poolBlocker(draft, candidate.standing, true) ?? podBlocker(candidate, rules) ?? spentBudget(candidate, rules);
+}
+
 export function utilizationBlocker({ node, standing, utilization, isBroken }: Candidate): Keep | undefined {
   const hasGpu = GPU_RESOURCES.some((name) => node.allocatable[name]);
   const threshold = hasGpu ? standing.gpuUtilizationThreshold : standing.utilizationThreshold;
@@ -85,7 +106,7 @@ export function utilizationBlocker({ node, standing, utilization, isBroken }: Ca
 }
 
 /**
- * The order of leaving: broken nodes, then fallback pools before preferred ones, then the dearest. Among like nodes,
+ * The order of leaving: broken nodes, then surplus, then fallback pools before preferred ones, then the dearest. Among like nodes,
  * those already counted as unneeded keep their place, and the fullest zone gives up its emptiest node.
  */
 export function inOrderOfLeaving(
@@ -106,6 +127,7 @@ export function inOrderOfLeaving(
   return ranked.sort(
     (a, b) =>
       Number(b.isBroken) - Number(a.isBroken) ||
+      Number(b.isSurplus) - Number(a.isSurplus) ||
       a.standing.priority - b.standing.priority ||
       b.standing.pricePerHour - a.standing.pricePerHour ||
       Number(isTimed(b)) - Number(isTimed(a)) ||

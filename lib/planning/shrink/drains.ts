@@ -1,4 +1,4 @@
-import { formatDuration, HOUR_MS, MINUTE_MS } from "../../model/duration.ts";
+import { formatDuration, MINUTE_MS } from "../../model/duration.ts";
 import { hasDrainTaint, type Node } from "../../model/node.ts";
 import { type Pod, podName } from "../../model/pod.ts";
 import { isLive } from "../../model/pool.ts";
@@ -6,23 +6,15 @@ import type { Drain } from "../../model/state.ts";
 import { addTo, type Draft } from "../draft.ts";
 import type { Observation, Proposal } from "../observation.ts";
 import type { PoolStanding } from "../pools/orders.ts";
-import type { Member } from "../pools/phase.ts";
 import { UNANSWERED_WRITE_MS } from "../pools/writes.ts";
 import { isHealthy } from "../repair.ts";
 import { Allowance } from "./allowance.ts";
-import { EvictionRules, mustLeave, nodeBlocker } from "./blockers.ts";
+import { EvictionRules, mustLeave, nodeBlocker, podKey } from "./blockers.ts";
 import { podBlocker, poolBlocker } from "./candidates.ts";
+import { followConsolidation } from "./consolidation/following.ts";
 import { Evictions } from "./evictions.ts";
 import { type Leaver, planRemovals } from "./removals.ts";
-import { podKey } from "./starting.ts";
-
-const LONGEST_SPARED_MS = 6 * HOUR_MS;
-
-interface Place {
-  node: Node;
-  standing?: PoolStanding;
-  member?: Member;
-}
+import { LONGEST_SPARED_MS, type Place, type Scene, spare, startDrains } from "./scene.ts";
 
 /** Takes every drain one step further, or back. `needed` names the draining nodes that demand has been seated on. */
 export function planDrains(
@@ -41,11 +33,15 @@ export function planDrains(
     if (!places.has(name) || nowMs > untilMs + LONGEST_SPARED_MS) delete state.spared[name];
   closeFinished(draft, places);
   adoptStrayTaints(draft, places);
-  const started = proposal ? takeUp(draft, proposal, places) : new Set<string>();
+  const started = new Set<string>();
+  const scene = { draft, observation, pools, places, needed, started };
+  const isCurrent = proposal?.drainsStarted === state.drainsStarted;
+  if (isCurrent) takeUp(scene, proposal);
+  const gate = followConsolidation(scene, isCurrent ? proposal.consolidation : undefined);
   if (Object.keys(state.drains).length === 0) return;
 
   const judge = new Judge(draft, observation, pools);
-  const evictions = new Evictions(draft, judge.rules);
+  const evictions = new Evictions(draft, judge.rules, gate);
   const leavers: Leaver[] = [];
   for (const [name, drain] of Object.entries(state.drains)) {
     const place = places.get(name);
@@ -57,7 +53,7 @@ export function planDrains(
     drain.undoing ??=
       objection ?? proposal?.undo.get(name) ?? (needed.has(name) ? "its room is needed again" : undefined);
     if (drain.undoing !== undefined && started.has(name)) delete state.drains[name];
-    else if (drain.undoing !== undefined) undo(draft, drain, place);
+    else if (drain.undoing !== undefined) undo(scene, drain, node);
     else if (!hasDrainTaint(node)) taint(draft, drain, node, started.has(name));
     else if (standing && member?.instance && evictions.advance(drain, node, pods)) {
       leavers.push({ drain, node, standing, instanceId: member.instance.id, replace: judge.mustBeReplaced.has(name) });
@@ -79,7 +75,9 @@ function closeFinished(draft: Draft, places: ReadonlyMap<string, Place>): void {
 
 /** Our taint with no saved drain: the state was lost. The node's removal may have been sent, so that is waited out first. */
 function adoptStrayTaints({ state, nowMs }: Draft, places: ReadonlyMap<string, Place>): void {
+  const reserved = state.consolidation?.waves.map(({ node }) => node) ?? [];
   for (const { node, standing, member } of places.values()) {
+    if (reserved.includes(node.name)) continue;
     if (state.drains[node.name] || !hasDrainTaint(node) || node.deleting || member?.phase === "leaving") continue;
     const undoing = "no saved drain explains its taint";
     state.drains[node.name] = {
@@ -94,25 +92,12 @@ function adoptStrayTaints({ state, nowMs }: Draft, places: ReadonlyMap<string, P
   }
 }
 
-function takeUp(
-  { state, nowMs }: Draft,
-  { drainsStarted, start, destinations }: Proposal,
-  places: ReadonlyMap<string, Place>,
-): Set<string> {
+function takeUp(scene: Scene, { start, destinations }: Proposal): void {
   const isOpen = (name: string): boolean => {
-    const node = places.get(name)?.node;
-    return node !== undefined && node.ready && !node.cordoned && !node.deleting && !state.drains[name];
+    const node = scene.places.get(name)?.node;
+    return node !== undefined && node.ready && !node.cordoned && !node.deleting && !scene.draft.state.drains[name];
   };
-  const started = new Set<string>();
-  if (drainsStarted !== state.drainsStarted || ![...destinations].every(isOpen)) return started;
-  for (const [name, drain] of start) {
-    const place = places.get(name);
-    if (state.drains[name] || place?.node.uid !== drain.uid || place.member?.phase === "leaving") continue;
-    state.drains[name] = { ...drain, progressAtMs: nowMs };
-    state.drainsStarted++;
-    started.add(name);
-  }
-  return started;
+  if ([...destinations].every(isOpen)) startDrains(scene, start);
 }
 
 /** Whether the cloud may yet act on the node's removal, in which case its taint has to stay. */
@@ -139,20 +124,15 @@ function taint(draft: Draft, drain: Drain, node: Node, isNew: boolean): void {
 }
 
 /** The drain stays saved until its taint is seen to be gone. */
-function undo(draft: Draft, drain: Drain, { node, standing }: Place): void {
-  const { state, nowMs, config } = draft;
+function undo(scene: Scene, drain: Drain, node: Node): void {
+  const { draft } = scene;
   const why = drain.undoing ?? "";
   if (hasDrainTaint(node)) {
     draft.actions.push({ kind: "untaint", node, reason: "undone", detail: why });
     return;
   }
-  const times = (state.spared[node.name]?.times ?? 0) + 1;
-  const waitMs = Math.min(
-    (standing?.unneededTimeMs ?? config.scaleDown.unneededTime) * 2 ** (times - 1),
-    LONGEST_SPARED_MS,
-  );
-  state.spared[node.name] = { atMs: nowMs, untilMs: nowMs + waitMs, times, why };
-  delete state.drains[node.name];
+  spare(scene, node.name, why);
+  delete draft.state.drains[node.name];
   draft.record("undo", drain.pool, `${node.name}: ${why}`);
 }
 
@@ -169,7 +149,7 @@ class Judge {
   constructor(draft: Draft, observation: Observation, pools: readonly PoolStanding[]) {
     this.#draft = draft;
     this.rules = new EvictionRules(draft.config, observation.budgets, draft.nowMs);
-    this.#allowance = new Allowance(observation, pools, draft.config);
+    this.#allowance = Allowance.of(observation, pools, draft.config);
     this.#isHealthy = isHealthy(observation.nodes, pools);
     this.#isAllRead = observation.unreadable.length === 0;
   }

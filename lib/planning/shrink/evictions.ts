@@ -3,20 +3,22 @@ import type { Node } from "../../model/node.ts";
 import type { DisruptionBudget, Pod } from "../../model/pod.ts";
 import type { Drain } from "../../model/state.ts";
 import type { Draft } from "../draft.ts";
-import { delaysDeletion, type EvictionRules, isEvictedDaemon, mustLeave } from "./blockers.ts";
-import { podKey } from "./starting.ts";
+import { delaysDeletion, type EvictionRules, isEvictedDaemon, mustLeave, podKey } from "./blockers.ts";
+import type { EvictionGate } from "./consolidation/waves.ts";
+import { SCHEDULER_LAG_MS } from "./scene.ts";
 
-/** Time for the scheduler to see a taint, or to try a pod that has been made again. */
-const SCHEDULER_LAG_MS = 5000;
 const DELETION_DELAY_MS = 2 * MINUTE_MS;
 
 /** Plans one pass's evictions, within what the budgets allow for all drains together. */
 export class Evictions {
   readonly #draft: Draft;
   readonly #rules: EvictionRules;
+  readonly #gate?: EvictionGate;
   readonly #spent = new Map<DisruptionBudget, number>();
 
-  constructor(draft: Draft, rules: EvictionRules) {
+  /** `gate` paces the drains of a consolidation, which evict nothing without one. */
+  constructor(draft: Draft, rules: EvictionRules, gate?: EvictionGate) {
+    this.#gate = gate;
     this.#draft = draft;
     this.#rules = rules;
   }
@@ -32,13 +34,16 @@ export class Evictions {
       // A slow shutdown is progress until its grace period is over.
       if (pods.some(({ deletesAtMs }) => deletesAtMs !== undefined) && nowMs - drain.progressAtMs > MINUTE_MS)
         drain.progressAtMs = nowMs - 30_000;
-      const turnOf = (pod: Pod): number => drain.pods.indexOf(podKey(pod));
-      const next = pods.filter(({ deletesAtMs }) => deletesAtMs === undefined).sort((a, b) => turnOf(a) - turnOf(b));
-      this.#evict(
-        drain,
-        node,
-        next.filter((pod) => this.#spend(pod)),
-      );
+      const next = pods
+        .filter(({ deletesAtMs }) => deletesAtMs === undefined)
+        .map((pod) => ({ pod, turn: drain.pods.indexOf(podKey(pod)) }))
+        .sort((a, b) => a.turn - b.turn)
+        .map(({ pod }) => pod)
+        .filter(
+          (pod) => drain.cause !== "consolidation" || this.#gate?.(pod, node, this.#rules.budgetsOf(pod).length > 0),
+        )
+        .filter((pod) => this.#spend(pod));
+      this.#evict(drain, node, next);
       return false;
     }
     if (drain.emptiedAtMs === undefined) {

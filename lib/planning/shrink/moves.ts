@@ -1,8 +1,25 @@
-import type { Pod } from "../../model/pod.ts";
+import type { Pod, PodShape } from "../../model/pod.ts";
+import type { MisfitReason } from "../../model/reasons.ts";
+import { entry } from "../../scheduling/maps.ts";
 import { likelyHost } from "../../scheduling/scoring.ts";
 import type { Host, Snapshot } from "../../scheduling/snapshot.ts";
-import { hasPeerRules } from "../grow/groups.ts";
 import { listPrice } from "../pools/settings.ts";
+
+/** These hold for every pod with the same `Search`, however many more pods are moved. */
+const LASTING_MISFITS: readonly MisfitReason[] = [
+  "insufficient-resources",
+  "too-many-pods",
+  "cordoned",
+  "untolerated-taint",
+  "node-selector",
+];
+
+/** How far the destinations have been searched for one kind of pod, so that a full node is looked at only once. */
+interface Search {
+  next: number;
+  /** Those before `next` that may still take one. */
+  open: Set<Host>;
+}
 
 export function largestFirst(pods: Iterable<Pod>): Pod[] {
   return [...pods]
@@ -17,8 +34,8 @@ export class Mover {
   readonly #needsRoom: (pod: Pod) => boolean;
   /** Where pods may go, best first. */
   readonly #destinations: readonly Host[];
-  /** For each shape, how many destinations are known to have too little left for it. */
-  readonly #tooFull = new Map<string, number>();
+  readonly #searches = new Map<string, Search>();
+  readonly #searchesByShape = new Map<PodShape, Search>();
   readonly #gone = new Set<Host>();
 
   constructor(snapshot: Snapshot, destinations: readonly Host[], needsRoom: (pod: Pod) => boolean) {
@@ -29,33 +46,52 @@ export class Mover {
 
   /** Removes the node if its pods can be fitted elsewhere somehow. Otherwise returns a pod that cannot. */
   removeTightly(host: Host): Pod | undefined {
-    // What is learned about full nodes stands only if the moves that filled them do.
-    const learned = new Map<string, number>();
-    const stranded = this.#remove(host, (pod) => {
-      const { key, requests } = pod.shape;
-      const { cpu = -Infinity, memory = -Infinity } = requests;
-      let full = learned.get(key) ?? this.#tooFull.get(key) ?? 0;
-      for (let index = full; index < this.#destinations.length; index++) {
-        const other = this.#destinations[index];
-        if (!other) break;
-        const hasRoom =
-          other.freeCpu >= cpu && other.freeMemory >= memory && other.freePods > 0 && !this.#gone.has(other);
-        if (hasRoom && other !== host && !this.#snapshot.misfit(pod, other)) {
-          learned.set(key, full);
-          return other;
-        }
-        if (index === full && other !== host && (!hasRoom || !hasPeerRules(pod))) full++;
-      }
-      return undefined;
+    const filled = new Set<Host>();
+    return this.#remove(host, (pod) => {
+      const found = this.#firstFit(pod, host, filled);
+      if (found) filled.add(found);
+      return found;
     });
-    if (!stranded) for (const [key, full] of learned) this.#tooFull.set(key, full);
-    return stranded;
   }
 
   /** The same, with each pod going where the scheduler would likely put it. It spreads them, so this is the harder test. */
   removeAsScheduled(host: Host): Pod | undefined {
     const others = this.#destinations.filter((other) => other !== host && !this.#gone.has(other));
     return this.#remove(host, (pod) => likelyHost(this.#snapshot, pod, others));
+  }
+
+  /** The nodes in `filled` get their room back if this removal fails, so they are not written off. */
+  #firstFit(pod: Pod, from: Host, filled: ReadonlySet<Host>): Host | undefined {
+    const search = this.#searchFor(pod.shape);
+    const { cpu = 0, memory = 0 } = pod.shape.requests;
+    const judge = (host: Host): "fits" | "later" | "never" => {
+      if (host === from) return "later";
+      const isFull = (cpu > 0 && host.freeCpu < cpu) || (memory > 0 && host.freeMemory < memory);
+      if (!isFull && this.#gone.has(host)) return "never";
+      const reason = isFull ? "insufficient-resources" : this.#snapshot.misfit(pod, host)?.reason;
+      if (!reason) return "fits";
+      return (isFull || LASTING_MISFITS.includes(reason)) && !filled.has(host) ? "never" : "later";
+    };
+    for (const host of search.open) {
+      const answer = judge(host);
+      if (answer === "fits") return host;
+      if (answer === "never") search.open.delete(host);
+    }
+    for (let host; (host = this.#destinations[search.next]);) {
+      search.next++;
+      const answer = judge(host);
+      if (answer !== "never") search.open.add(host);
+      if (answer === "fits") return host;
+    }
+    return undefined;
+  }
+
+  /** Shapes that differ only in their namespace, volumes or peers share one, as the pods of a StatefulSet do. */
+  #searchFor(shape: PodShape): Search {
+    return entry(this.#searchesByShape, shape, ({ requests, tolerations, nodeSelector, nodeAffinity }) => {
+      const key = JSON.stringify([requests, tolerations, nodeSelector, nodeAffinity]);
+      return entry(this.#searches, key, () => ({ next: 0, open: new Set<Host>() }));
+    });
   }
 
   #remove(host: Host, find: (pod: Pod) => Host | undefined): Pod | undefined {

@@ -1,20 +1,14 @@
 import { openWindow } from "../../holds/schedule.ts";
-import { digest } from "../../model/digest.ts";
 import { type Pod, podName } from "../../model/pod.ts";
-
 import type { Draft } from "../draft.ts";
 import type { NewDrain } from "../observation.ts";
 import type { EvictionRules, Keep } from "./blockers.ts";
-import type { Candidate } from "./candidates.ts";
-import { largestFirst, Mover } from "./moves.ts";
-import type { Ground } from "./survey.ts";
+import { type Candidate, drainOf } from "./candidates.ts";
+import { type Ground, needsRoom } from "./ground.ts";
+import { Mover } from "./moves.ts";
 
 /** A dry run at the scheduler's pace costs a look at every node for every pod, so only so many are tried in a scan. */
 const MOST_TRIALS = 50;
-
-export function podKey({ uid }: Pod): string {
-  return digest(uid, 6);
-}
 
 export function isInWindow({ config, nowMs }: Draft): boolean {
   const { windows } = config.scaleDown;
@@ -26,7 +20,7 @@ export function chooseDrains(
   ground: Ground,
   ripe: readonly Candidate[],
 ): { start: Map<string, NewDrain>; destinations: Set<string> } {
-  const { draft, market, verdicts, needsRoom } = ground;
+  const { draft, market, verdicts } = ground;
   const { snapshot, usable } = market.room;
   const turns = new Turns(ground);
   const before = new Map(usable.map((host) => [host, host.pods.size]));
@@ -36,7 +30,7 @@ export function chooseDrains(
   let trials = 0;
   // Empty nodes go first, or pods would be moved onto them.
   for (const candidate of ripe.toSorted((a, b) => Number(a.pods.length > 0) - Number(b.pods.length > 0))) {
-    const { node, pods, standing, isBroken } = candidate;
+    const { node, pods, isBroken } = candidate;
     const host = snapshot.hosts.get(node.name);
     let keep = isOpen || isBroken ? turns.refusal(pods) : OUTSIDE_WINDOW;
     if (!keep && pods.length > 0 && ++trials > MOST_TRIALS) keep = AWAITING_TURN;
@@ -56,17 +50,20 @@ export function chooseDrains(
     if (keep) continue;
     turns.take(pods);
     const cause = isBroken ? "unready" : pods.length > 0 ? "underutilized" : "empty";
-    start.set(node.name, { uid: node.uid, pool: standing.pool.id, cause, pods: largestFirst(pods).map(podKey) });
+    start.set(node.name, drainOf(candidate, cause));
   }
   const grown = usable.filter((host) => !start.has(host.node.name) && host.pods.size > (before.get(host) ?? 0));
   return { start, destinations: new Set(grown.map(({ node }) => node.name)) };
 }
 
-const OUTSIDE_WINDOW: Keep = { reason: "unneeded-outside-window", detail: "no window of scaleDown.windows is open" };
+export const OUTSIDE_WINDOW: Keep = {
+  reason: "unneeded-outside-window",
+  detail: "no window of scaleDown.windows is open",
+};
 const AWAITING_TURN: Keep = { reason: "unneeded-awaiting-turn", detail: "other nodes are leaving first" };
 
 /** Limits how many nodes leave at once. */
-export class Turns {
+class Turns {
   readonly #rules: EvictionRules;
   #nodes: number;
   #drains: number;
@@ -77,7 +74,8 @@ export class Turns {
     const { maxNodesAtOnce, maxDrainsAtOnce } = draft.config.scaleDown;
     this.#rules = rules;
     this.#nodes = maxNodesAtOnce;
-    this.#drains = maxDrainsAtOnce;
+    // Their pods would land on the nodes that a consolidation is about to empty or to fill.
+    this.#drains = draft.state.consolidation ? 0 : maxDrainsAtOnce;
     for (const [name, { pods }] of Object.entries(draft.state.drains)) {
       this.#nodes--;
       this.#drains -= Number(pods.length > 0);

@@ -1,113 +1,75 @@
 import type { Config } from "../../config/schema.ts";
 import { formatDuration } from "../../model/duration.ts";
 import { type Pod, podName } from "../../model/pod.ts";
-import { consumedRequest } from "../../model/request.ts";
 import type { State } from "../../model/state.ts";
 import type { Scan } from "../../model/status.ts";
 import type { Host } from "../../scheduling/snapshot.ts";
-import { Draft } from "../draft.ts";
-import { isExpendable } from "../grow/demand.ts";
-import { copies, groupPods } from "../grow/groups.ts";
-import { Market } from "../grow/market.ts";
-import { heldPods } from "../holds.ts";
 import type { Observation, Proposal } from "../observation.ts";
-import { followOrder, type PoolStanding } from "../pools/orders.ts";
-import { viewPools } from "../pools/view.ts";
 import { isHealthy } from "../repair.ts";
-import { bookingsOf } from "../requests.ts";
-import { Room } from "../room.ts";
-import { Allowance } from "./allowance.ts";
-import { EvictionRules, type Keep } from "./blockers.ts";
+import { type Keep, wantsToFinish } from "./blockers.ts";
 import {
   type Candidate,
   candidateOf,
   inOrderOfLeaving,
   memberBlocker,
+  passingBlocker,
   podBlocker,
   poolBlocker,
+  spentBudget,
   utilizationBlocker,
 } from "./candidates.ts";
+import { proposeConsolidation } from "./consolidation/proposing.ts";
+import { reviewConsolidation, setAside } from "./consolidation/review.ts";
+import { allowanceOf, type Ground, needsRoom, prepareGround } from "./ground.ts";
 import { Mover } from "./moves.ts";
 import { chooseDrains } from "./starting.ts";
+
+/** What one scan hands to the next. */
+export type Timers = Pick<Scan, "unneededSince" | "replaceableSinceMs">;
 
 export interface Survey {
   /** For every node, by name. */
   verdicts: Map<string, Keep & { pool?: string }>;
-  unneededSince: Scan["unneededSince"];
+  timers: Timers;
   proposal: Proposal;
 }
 
-/** The cluster with all demand seated, as the steps of a survey share it. */
-export interface Ground {
-  draft: Draft;
-  observation: Observation;
-  pools: readonly PoolStanding[];
-  market: Market;
-  rules: EvictionRules;
-  needsRoom: (pod: Pod) => boolean;
-  verdicts: Map<string, Keep>;
-}
-
-/** Finds which nodes are unneeded and which may start draining, from a scan of every pod. Pure and synchronous. */
-export function survey(observation: Observation, state: State, timers: Scan["unneededSince"], config: Config): Survey {
-  const ground = prepare(observation, state, config);
-  const { draft, pools, market, verdicts } = ground;
+/** Finds which nodes may go or be replaced, and which may start to, from a scan of every pod. Pure and synchronous. */
+export function survey(observation: Observation, state: State, timers: Timers, config: Config): Survey {
+  const ground = prepareGround(observation, state, config);
+  const { draft, pools, market } = ground;
+  const { snapshot } = market.room;
+  const all = findCandidates(ground);
+  const reviewed = reviewConsolidation(ground, all);
   const undo = removeDraining(ground);
-  const candidates = inOrderOfLeaving(findCandidates(ground), pools, ({ key }) => key in timers);
+  const candidates = inOrderOfLeaving(setAside(ground, all), pools, ({ key }) => key in timers.unneededSince);
 
-  const checkpoint = market.room.snapshot.checkpoint();
+  const checkpoint = snapshot.checkpoint();
   const unneeded = findUnneeded(ground, candidates);
-  market.room.snapshot.rollback(checkpoint);
-  const nowS = Math.floor(draft.nowMs / 1000);
-  const unneededSince = Object.fromEntries(unneeded.map(({ key }) => [key, Math.min(timers[key] ?? nowS, nowS)]));
-  const ripe = unneeded.filter((candidate) => {
-    const wait = reasonToWait(ground, candidate, (unneededSince[candidate.key] ?? nowS) * 1000);
-    if (wait) verdicts.set(candidate.node.name, wait);
-    return !wait;
-  });
+  snapshot.rollback(checkpoint);
+  const { unneededSince, ripe } = timeUnneeded(ground, unneeded, timers);
+  const drains = chooseDrains(ground, ripe);
 
-  const proposal = { drainsStarted: state.drainsStarted, undo, ...chooseDrains(ground, ripe) };
-  const names = new Map(pools.flatMap(({ pool, members }) => members.map(({ node }) => [node.name, pool.name])));
-  const stranger: Keep = { reason: "no-pool", detail: "it is in no pool that we can see" };
-  const all = observation.nodes.map(
-    ({ name }) => [name, { ...(verdicts.get(name) ?? stranger), pool: names.get(name) }] as const,
-  );
-  return { verdicts: new Map(all), unneededSince, proposal };
-}
-
-function prepare(observation: Observation, state: State, config: Config): Ground {
-  const { nowMs, unscheduled } = observation;
-  const draft = new Draft(config, state, nowMs);
-  const pools = viewPools(observation, state, config).map((view) =>
-    followOrder(draft, view, observation.orderFailures.get(view.pool.id)),
-  );
-  const room = new Room(observation, pools, state, (pod) => !isExpendable(pod, config));
-  const market = new Market(draft, observation, pools, room);
-  // A pod that the scheduler has yet to try, or that waits out a delay, is about to need room too.
-  const isImminent = (pod: Pod): boolean =>
-    pod.role === "workload" &&
-    !pod.gated &&
-    !pod.nominatedNodeName &&
-    pod.deletesAtMs === undefined &&
-    !isExpendable(pod, config) &&
-    !consumedRequest(pod);
-  market.seat(groupPods(unscheduled.filter(isImminent), true));
-  const booked = [...bookingsOf(observation, true).values()].flat().flatMap(({ pod, count }) => copies(pod, count));
-  market.seat([...booked, ...heldPods(observation).flatMap(({ groups }) => groups)]);
-  const needsRoom = (pod: Pod): boolean => pod.role === "workload" && pod.deletesAtMs === undefined;
+  const sinceMs = Math.min(timers.replaceableSinceMs ?? Infinity, draft.nowMs);
+  const mayReplace = config.scaleDown.replace && !state.consolidation;
+  const proposed = mayReplace ? proposeConsolidation(ground, candidates, drains.start, sinceMs) : undefined;
   return {
-    draft,
-    observation,
-    pools,
-    market,
-    needsRoom,
-    rules: new EvictionRules(config, observation.budgets, nowMs),
-    verdicts: new Map(),
+    verdicts: verdictsOf(ground),
+    timers: { unneededSince, replaceableSinceMs: proposed && sinceMs },
+    proposal: { drainsStarted: state.drainsStarted, undo, ...drains, consolidation: reviewed ?? proposed?.step },
   };
 }
 
+function verdictsOf({ observation, pools, verdicts }: Ground): Survey["verdicts"] {
+  const names = new Map(pools.flatMap(({ pool, members }) => members.map(({ node }) => [node.name, pool.name])));
+  const stranger: Keep = { reason: "no-pool", detail: "it is in no pool that we can see" };
+  return new Map(
+    observation.nodes.map(({ name }) => [name, { ...(verdicts.get(name) ?? stranger), pool: names.get(name) }]),
+  );
+}
+
 /** Pods that are about to be evicted have the first claim on free room. Returns the drains for which there is none. */
-function removeDraining({ draft, market, needsRoom }: Ground): Map<string, string> {
+function removeDraining({ draft, market }: Ground): Map<string, string> {
   const { snapshot, usable } = market.room;
   const mover = new Mover(snapshot, usable, needsRoom);
   const undo = new Map<string, string>();
@@ -121,12 +83,13 @@ function removeDraining({ draft, market, needsRoom }: Ground): Map<string, strin
 
 function findCandidates({ draft, observation, pools, rules, verdicts }: Ground): Candidate[] {
   const healthy = isHealthy(observation.nodes, pools);
-  const isDraining = Object.keys(draft.state.drains).length > 0;
+  // A budget that our own moves may be using says nothing about the node.
+  const isMoving = Object.keys(draft.state.drains).length > 0 || draft.state.consolidation !== undefined;
   return pools.flatMap((standing) => {
     const barred = poolBlocker(draft, standing, healthy);
     return standing.members.flatMap((member) => {
       const { node } = member;
-      const candidate = candidateOf(standing, member, observation.podsByNode.get(node.name) ?? [], draft.nowMs);
+      const candidate = candidateOf(draft, standing, member, observation.podsByNode.get(node.name) ?? []);
       const pinned = podBlocker(candidate, rules);
       const keep: Keep | undefined =
         (draft.state.drains[node.name] && { reason: "draining", detail: "it is being drained" }) ??
@@ -134,16 +97,12 @@ function findCandidates({ draft, observation, pools, rules, verdicts }: Ground):
         (barred?.reason === "resizing" ? undefined : barred) ??
         memberBlocker(draft, member) ??
         (pinned?.reason === "awaiting-completion" ? undefined : pinned) ??
-        (isDraining ? undefined : spentBudget(candidate, rules)) ??
+        (isMoving ? undefined : spentBudget(candidate, rules)) ??
         utilizationBlocker(candidate);
       if (keep) verdicts.set(node.name, keep);
       return keep ? [] : candidate;
     });
   });
-}
-
-function spentBudget({ pods }: Candidate, rules: EvictionRules): Keep | undefined {
-  return pods.map((pod) => rules.spentBudget(pod)).find(Boolean);
 }
 
 function findUnneeded(ground: Ground, candidates: readonly Candidate[]): Candidate[] {
@@ -152,14 +111,12 @@ function findUnneeded(ground: Ground, candidates: readonly Candidate[]): Candida
   // Pods go to the nodes that are least likely to leave, so that they seldom move twice.
   const turns = new Map(candidates.map(({ node }, index) => [node.name, index]));
   const turnOf = ({ node }: Host): number => turns.get(node.name) ?? candidates.length;
-  const finishes = (pod: Pod): boolean =>
-    pod.annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] === "on-completion";
   const mover = new Mover(
     snapshot,
     usable.toSorted((a, b) => turnOf(b) - turnOf(a)),
-    (pod) => ground.needsRoom(pod) && !finishes(pod),
+    (pod) => needsRoom(pod) && !wantsToFinish(pod),
   );
-  const allowance = allowanceAfterDrains(ground);
+  const allowance = allowanceOf(ground);
   return candidates.filter(({ node, standing, isBroken }) => {
     const host = snapshot.hosts.get(node.name);
     const refusal = allowance.refusal(standing, node);
@@ -172,15 +129,6 @@ function findUnneeded(ground: Ground, candidates: readonly Candidate[]): Candida
   });
 }
 
-function allowanceAfterDrains({ draft, observation, pools }: Ground): Allowance {
-  const allowance = new Allowance(observation, pools, draft.config);
-  for (const standing of pools) {
-    for (const { node, phase } of standing.members)
-      if (draft.state.drains[node.name] && phase !== "leaving") allowance.take(standing, node);
-  }
-  return allowance;
-}
-
 function strandedNote(pod: Pod, nodeName: string): Keep {
   if (pod.nodeName === nodeName)
     return { reason: "pods-do-not-fit", detail: `pod ${podName(pod)} fits on no other node that stays` };
@@ -189,13 +137,26 @@ function strandedNote(pod: Pod, nodeName: string): Keep {
   return { reason: "needed-for-demand", detail: `its room is kept for ${podName(pod)}` };
 }
 
-function reasonToWait({ draft, rules }: Ground, candidate: Candidate, unneededSinceMs: number): Keep | undefined {
-  const { node, standing, isBroken, pods } = candidate;
-  const { nowMs } = draft;
-  const passing = poolBlocker(draft, standing, true) ?? podBlocker(candidate, rules) ?? spentBudget(candidate, rules);
-  if (passing) return passing;
-  const { surplus } = draft.saved(standing.pool.id);
-  if (surplus && pods.length === 0 && node.createdAtMs >= surplus.sinceMs - 1000) return undefined;
+function timeUnneeded(
+  ground: Ground,
+  unneeded: readonly Candidate[],
+  timers: Timers,
+): { unneededSince: Timers["unneededSince"]; ripe: Candidate[] } {
+  const nowS = Math.floor(ground.draft.nowMs / 1000);
+  const unneededSince: Timers["unneededSince"] = {};
+  const ripe = unneeded.filter((candidate) => {
+    const { key, node } = candidate;
+    const sinceS = (unneededSince[key] = Math.min(timers.unneededSince[key] ?? nowS, nowS));
+    const wait = passingBlocker(ground, candidate) ?? timerBlocker(candidate, sinceS * 1000, ground.draft.nowMs);
+    if (wait) ground.verdicts.set(node.name, wait);
+    return !wait;
+  });
+  return { unneededSince, ripe };
+}
+
+function timerBlocker(candidate: Candidate, unneededSinceMs: number, nowMs: number): Keep | undefined {
+  const { node, standing, isBroken, isSurplus } = candidate;
+  if (isSurplus) return undefined;
   const ripeAtMs = isBroken
     ? Math.max(unneededSinceMs, node.readyChangedAtMs) + standing.unreadyTimeMs
     : unneededSinceMs + standing.unneededTimeMs;
