@@ -16,6 +16,8 @@ const forNode = {
   },
   // The ES builds of dependencies shed their unused parts.
   mainFields: ["module", "main"],
+  // Oracle's signer brings a stand-in for the built-in URL class, whose tables are a quarter of a megabyte.
+  alias: { "whatwg-url": "node:url" },
 };
 
 /** Each target is one or more esbuild runs. */

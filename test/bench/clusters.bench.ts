@@ -1,4 +1,4 @@
-// 100 simulated clusters in one deployment, five of which never answer. A pod turns up in all at the same moment.
+// 100 simulated clusters in one deployment, some of which never answer. A pod turns up in all at the same moment.
 import { setTimeout as sleep } from "node:timers/promises";
 import { startOnLambda } from "../runtimes/drivers/lambda.ts";
 import { startOnNode } from "../runtimes/drivers/node.ts";
@@ -8,12 +8,11 @@ import { until } from "../runtimes/loopback.ts";
 import { DIST, median, repeat, round } from "./figures.ts";
 
 const CLUSTERS = 100;
-const SILENT = 5;
 
-async function measure(start) {
+async function measure(start, silent) {
   const all = await repeat(CLUSTERS, (index) => liveWorld(`cluster-${index}`, { workers: {} }));
-  for (const live of all.slice(0, SILENT)) live.withholdsReply = () => true;
-  const worlds = all.slice(SILENT).map(({ world }) => world);
+  for (const live of all.slice(0, silent)) live.withholdsReply = () => true;
+  const worlds = all.slice(silent).map(({ world }) => world);
   const driver = await start({
     dist: DIST,
     configs: all.map(({ config }) => config),
@@ -40,14 +39,16 @@ async function measure(start) {
     "one alone, ms": aloneMs,
     "all at once: median, ms": median(times),
     "slowest, ms": Math.max(...times),
-    "nodes for 95 pods": worlds.reduce((total, world) => total + world.targets().workers, 0),
+    pods: worlds.length,
+    nodes: worlds.reduce((total, world) => total + world.targets().workers, 0),
     ...(listen && { "listen's peak, MiB": round(listen.outcomes[0].peakMiB) }),
   };
 }
 
 console.table({
-  "Node process": await measure(startOnNode),
-  Lambda: await measure(startOnLambda),
-  Workers: await measure(startOnWorkers),
+  "Node process": await measure(startOnNode, 5),
+  Lambda: await measure(startOnLambda, 5),
+  // Miniflare runs one batch at a time, so a silent cluster would hold up the rest until its deadline.
+  Workers: await measure(startOnWorkers, 0),
 });
 console.log("From the pod's creation to its pool's resize. The simulators share the machine with the functions.");

@@ -58,7 +58,7 @@ describe.each([
   });
 
   test("the demo runs to its end", async () => {
-    expect(await command("spillway", ["demo"])).toMatch(/pool/i);
+    expect(await command("spillway", ["demo"])).toContain("For a cluster of your own");
   });
 
   test("plan foresees the resize that run then makes", async () => {
