@@ -5,13 +5,14 @@ import type { Server, WireReply } from "./cloud.ts";
 export function deliver(
   servers: readonly Server[],
   clock: Clock,
-  address: string,
+  address: string | URL,
   init: Omit<FetchInit, "signal">,
 ): WireReply {
-  const url = new URL(address);
+  const url = address instanceof URL ? address : new URL(address);
   const server = servers.find((candidate) => candidate.serves(url));
   if (!server) throw new Error(`No simulated server answers at ${url.origin}`);
-  const headers = Object.fromEntries(Object.entries(init.headers).map(([name, value]) => [name.toLowerCase(), value]));
+  const headers: Record<string, string> = {};
+  for (const [name, value] of Object.entries(init.headers)) headers[name.toLowerCase()] = value;
   const reply = server.handle({ method: init.method, url, headers, body: init.body ?? "" });
   return { ...reply, headers: { date: new Date(clock.now()).toUTCString(), ...reply.headers } };
 }

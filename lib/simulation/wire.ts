@@ -66,7 +66,7 @@ export class Wire {
   #deliver(call: Call, init: FetchInit): WireReply {
     this.current = call;
     try {
-      const reply = deliver(this.servers, this.#clock, call.url.href, init);
+      const reply = deliver(this.servers, this.#clock, call.url, init);
       call.status = reply.status;
       if (call.method === "GET" && reply.status === 200 && !reply.stream) {
         this.#lastReads.set(call.url.href, { atMs: call.atMs, reply });

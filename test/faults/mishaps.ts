@@ -39,7 +39,7 @@ export const DEMAND: Record<string, Mishap> = {
     const name = `task-${world.cluster.revision}`;
     const options = pickPod(dice, world);
     world.addPod(name, options);
-    world.clock.after(dice.seconds(10, 90), () => world.cluster.remove("Pod", `default/${name}`));
+    world.clock.after(dice.seconds(10, 60), () => world.cluster.remove("Pod", `default/${name}`));
     return `${name} ${JSON.stringify(options)}`;
   },
 };
@@ -50,7 +50,7 @@ export const MISHAPS: Record<string, Mishap> = {
       { pool: "a", nodes: dice.between(1, 4) },
       { pods: dice.between(1, 3), pod: { requests: { cpu: "3" } }, consumers: { app: "web" } },
     ]);
-    const request = { ...ask, duration: `${dice.between(20, 100)}s` };
+    const request = { ...ask, duration: `${dice.between(15, 60)}s` };
     // The webhook function may die too.
     const answer = await world.hold(dice.pick(["x", "y"]), request).catch((error: Error) => {
       if (!error.message.endsWith("was killed")) throw error;
@@ -75,7 +75,7 @@ export const MISHAPS: Record<string, Mishap> = {
   },
   "stock-out": toPool((pool, dice) => `has stock for ${(pool.behaviour.stock = pool.target + dice.between(0, 1))}`),
   "quota cut": toPool((pool, dice) => `has quota for ${(pool.behaviour.quota = pool.target + dice.between(0, 2))}`),
-  "late delivery": toPool((pool, dice) => `boots in ${(pool.behaviour.bootMs = dice.seconds(60, 110))} ms`),
+  "late delivery": toPool((pool, dice) => `boots in ${(pool.behaviour.bootMs = dice.seconds(40, 80))} ms`),
   "nodes never register": toPool((pool) => `registers: ${(pool.behaviour.registers = false)}`),
   "person resizes": toPool((pool, dice) => {
     const target = dice.between(pool.spec.min ?? 0, pool.spec.max ?? 0);
@@ -93,7 +93,7 @@ export const MISHAPS: Record<string, Mishap> = {
   "node goes unready": toNode((name, world, dice) => {
     world.cluster.kubelets.setReady(name, false);
     world.clock.after(
-      dice.seconds(5, 150),
+      dice.seconds(5, 120),
       () => world.cluster.get("Node", name) && world.cluster.kubelets.setReady(name, true),
     );
   }),

@@ -11,7 +11,7 @@ import type { Dice } from "./dice.ts";
 
 const GPU_TAINT = { key: "nvidia.com/gpu", effect: "NoSchedule" };
 
-/** A small cluster with short timers, so that a few minutes hold whole cycles of growing, failing and shrinking. */
+/** A small cluster with short timers, so that two or three minutes hold whole cycles of growing, failing and shrinking. */
 export function buildWorld(seed: number, dice: Dice, note: (text: string) => void): World {
   const kinds = [dice.pick(POOL_KINDS), dice.pick(POOL_KINDS)].slice(0, dice.between(1, 2));
   const switches = {
@@ -49,7 +49,7 @@ export function buildWorld(seed: number, dice: Dice, note: (text: string) => voi
 
 function pickOci(dice: Dice, kinds: readonly PoolKind[]): Switches["oci"] {
   const kind = kinds.includes("oke-node-pool") ? "oke-node-pool" : "oci-instance-pool";
-  const oci = { ...dice.pickEach(OCI), kind, givesUpAfterMs: 150_000 } as const;
+  const oci = { ...dice.pickEach(OCI), kind, givesUpAfterMs: 90_000 } as const;
   // Nobody configures pools that they have no right to list.
   const usesBoth = kind === "oke-node-pool" && kinds.includes("oci-instance-pool");
   // No client can safely take back such an OKE order, so the world comes to rest only if OKE fills it in the end.
@@ -77,13 +77,13 @@ function pickConfig(dice: Dice): Settings {
   return {
     listen: dice.chance(0.85),
     limits: dice.pick([{}, {}, { nodes: dice.between(2, 6) }, { cpu: dice.between(10, 30) }]),
-    scaleUp: { provisionTimeout: "70s", startupTimeout: "70s", initialBackoff: "30s", maxBackoff: "1m" },
+    scaleUp: { provisionTimeout: "50s", startupTimeout: "50s", initialBackoff: "20s", maxBackoff: "40s" },
     scaleDown: {
       enabled: dice.chance(0.7),
       unneededTime: dice.pick(["30s", "1m", "1m"]),
       unreadyTime: "1m",
-      delayAfterAdd: dice.pick(["0s", "1m"]),
-      replace: dice.chance(0.2),
+      delayAfterAdd: dice.pick(["0s", "0s", "30s"]),
+      replace: dice.chance(0.3),
     },
     headroom: dice.chance(0.1) ? [{ pods: dice.between(1, 2), pod: { requests: { cpu: 1 } } }] : [],
   };
@@ -91,8 +91,8 @@ function pickConfig(dice: Dice): Settings {
 
 function pickPool(dice: Dice): PoolOptions {
   const size = dice.between(0, 2);
-  const taint = { key: "node.cilium.io/agent-not-ready", liftedAfterMs: dice.seconds(1, 6) };
-  const gpu = { gpus: 1, taints: [GPU_TAINT], startup: { gpuAfterMs: dice.seconds(1, 8) } };
+  const taint = { key: "node.cilium.io/agent-not-ready", liftedAfterMs: dice.seconds(1, 4) };
+  const gpu = { gpus: 1, taints: [GPU_TAINT], startup: { gpuAfterMs: dice.seconds(1, 5) } };
   return {
     cpu: dice.pick([4, 4, 8]),
     size,
@@ -100,10 +100,10 @@ function pickPool(dice: Dice): PoolOptions {
     max: dice.between(2, 7),
     zone: dice.between(1, 2),
     labels: { tier: dice.pick(["fast", "slow"]) },
-    bootMs: dice.seconds(2, 10),
-    failAfterMs: dice.seconds(1, 6),
+    bootMs: dice.seconds(1, 6),
+    failAfterMs: dice.seconds(1, 4),
     // Some pools carry a long timeout of their own, which only their entry overrides.
-    config: { priority: dice.pick([0, 0, 10]), provisionTimeout: "70s" },
+    config: { priority: dice.pick([0, 0, 10]), price: dice.pick([undefined, 0.05, 0.3]), provisionTimeout: "50s" },
     ...(dice.chance(0.2) && { stock: size + dice.between(0, 1) }),
     ...dice.pick([{}, {}, {}, {}, { startup: { taint } }, gpu]),
   };
@@ -113,7 +113,7 @@ export function pickPod(dice: Dice, world: World): PodOptions {
   const { spec } = dice.pick(world.pools);
   return {
     cpu: dice.pick(["1100m", "1600m", "3", "3"]),
-    stopsInMs: dice.pick([1000, 1000, 20_000]),
+    stopsInMs: dice.pick([1000, 1000, 8000]),
     ...(dice.chance(0.2) && { nodeSelector: spec.labels }),
     ...(spec.gpus && { gpus: 1, tolerations: [{ key: GPU_TAINT.key, operator: "Exists" }] }),
   };

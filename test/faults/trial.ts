@@ -4,17 +4,18 @@ import type { World } from "../../lib/simulation/world.ts";
 import { CALL_FAULTS, MESSAGE_FAULTS } from "./call-faults.ts";
 import { Dice } from "./dice.ts";
 import { DEMAND, type Mishap, MISHAPS } from "./mishaps.ts";
+import { RACES } from "./races.ts";
 import { actionsOf, traceOf } from "./record.ts";
 import { buildWorld } from "./scenario.ts";
 
-const STORM_MS = 2 * MINUTE_MS;
+/** Most faults need only a few events to show, and some need a history. */
+const STORMS_MS = [30_000, 45_000, 60_000, 2 * MINUTE_MS];
 const CALM_MS = 15 * MINUTE_MS;
 const SKEW = "clock skew";
 
-export const FAULT_NAMES = [...Object.keys({ ...CALL_FAULTS, ...MESSAGE_FAULTS, ...MISHAPS }), SKEW];
+export const FAULT_NAMES = [...Object.keys({ ...CALL_FAULTS, ...MESSAGE_FAULTS, ...MISHAPS, ...RACES }), SKEW];
 
 export interface Outcome {
-  seed: number;
   failure?: string;
   /** One name for each time that it really happened. */
   faults: string[];
@@ -23,16 +24,20 @@ export interface Outcome {
   trace(everything?: boolean): string;
 }
 
-/** A few minutes of faults, then calm until the world is at rest. The seed decides everything. */
+/** A storm of faults, then calm until the world is at rest. The seed decides everything. */
 export async function runTrial(seed: number): Promise<Outcome> {
   const trial = new Trial(seed);
-  const failure = await trial.run().then(
+  const failure = await failureOf(trial.run());
+  const { world, notes } = trial;
+  const trace = (everything = false) => traceOf(world, notes, everything);
+  return { failure, faults: trial.faults(), actions: actionsOf(world), trace };
+}
+
+export function failureOf(run: Promise<void>): Promise<string | undefined> {
+  return run.then(
     () => undefined,
     (error: Error) => ("invariant" in error ? error.message : error.stack),
   );
-  const { world, notes } = trial;
-  const trace = (everything = false) => traceOf(world, notes, everything);
-  return { seed, failure, faults: trial.faults(), actions: actionsOf(world), trace };
 }
 
 class Trial {
@@ -60,11 +65,13 @@ class Trial {
     const dice = this.#dice;
     const mishaps = this.#among(MISHAPS);
     this.#breakNetwork();
-    for (const endMs = world.clock.now() + STORM_MS; world.clock.now() < endMs;) {
+    this.#race();
+    for (const endMs = world.clock.now() + dice.pick(STORMS_MS); world.clock.now() < endMs;) {
       if (mishaps.length > 0 && dice.chance(0.7)) await this.#befall(...dice.pick(mishaps));
       if (dice.chance(0.6)) await this.#befall(...dice.pick(Object.entries(DEMAND)));
       // Short gaps land the next event inside the pass that this one set off.
-      await world.runFor(dice.pick([dice.between(200, 900), dice.seconds(2, 15), dice.seconds(20, 60)]));
+      const gapMs = dice.pick([dice.between(200, 900), dice.seconds(2, 15), dice.seconds(15, 45)]);
+      await world.runFor(Math.min(gapMs, Math.max(1, endMs - world.clock.now())));
     }
     this.#note("the faults stop");
     for (const { behaviour } of world.pools) {
@@ -103,6 +110,18 @@ class Trial {
       this.#count(SKEW, `${skewMs} ms in a new instance`);
       return skewMs;
     };
+  }
+
+  /** Drains come late, often after the storm, so each race waits for its one chance even then. */
+  #race(): void {
+    for (const [name, race] of Object.entries(RACES).filter(() => this.#dice.chance(0.3))) {
+      const end = this.world.faults.add((call) => {
+        const detail = race(this.world, call);
+        if (!detail) return;
+        this.#count(name, detail);
+        end();
+      }, false);
+    }
   }
 
   async #befall(name: string, mishap: Mishap): Promise<void> {
