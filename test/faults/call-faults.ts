@@ -22,10 +22,12 @@ export const CALL_FAULTS: Record<string, (dice: Dice, call: Call) => Fault | und
   "status 5xx after the effect": (dice) => ({ kind: "replace-reply", reply: refusal(dice.pick([500, 504])) }),
   "cut body": () => ({ kind: "cut-body" }),
   "malformed body": (dice) => ({ kind: "replace-reply", reply: { status: 200, body: dice.pick(MALFORMED) } }),
-  // A Kubernetes read that names no resourceVersion is never stale, and that covers Cluster API.
-  "stale read": (_, call) =>
-    isCloudCall(call) && !call.url.pathname.startsWith("/apis/") ? { kind: "stale", ms: 10_000 } : undefined,
 };
+
+/** A Kubernetes read that names no resourceVersion is never stale, and that covers Cluster API. */
+export function mayBeStale(call: Call): boolean {
+  return call.method === "GET" && isCloudCall(call) && !call.url.pathname.startsWith("/apis/");
+}
 
 /** What can happen to one message, as the delays of its copies. Delaying one also reorders it. */
 export const MESSAGE_FAULTS: Record<string, (dice: Dice) => number[]> = {

@@ -4,7 +4,10 @@ import type { World } from "../../lib/simulation/world.ts";
 
 /** What Spillway did, and what it ran into, by the world's records: one name for each time. */
 export function actionsOf(world: World): string[] {
-  return [...world.cloudEvents.flatMap(nameEvent), ...world.wire.calls.flatMap(nameCall)];
+  const reserved = world
+    .events()
+    .flatMap(({ reason }) => (reason === "Consolidation" ? "reserved a replacement node" : []));
+  return [...world.cloudEvents.flatMap(nameEvent), ...world.wire.calls.flatMap(nameCall), ...reserved];
 }
 
 function nameEvent(event: CloudEvent): string | [] {

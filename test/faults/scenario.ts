@@ -32,8 +32,10 @@ export function buildWorld(seed: number, dice: Dice, note: (text: string) => voi
     world.addPool(name, options);
   }
   if (dice.chance(0.2)) {
-    note("pools may be created");
+    note("pools may be created, and a pod that needs 5 CPUs comes and goes");
     allowNewPools(world);
+    world.addPod("large", { cpu: 5 });
+    world.clock.after(dice.seconds(5, 30), () => world.cluster.remove("Pod", "default/large"));
   }
   if (dice.chance(0.3)) world.addNode("fixed", { cpu: 2 });
   if (dice.chance(0.3)) world.addDaemonSet("agent", { cpu: "200m", tolerations: [{ operator: "Exists" }] });
@@ -65,7 +67,7 @@ function allowNewPools(world: World): void {
   const model = world.pools.find(({ kind, spec }) => /^(oci|oke)-/.test(kind) && !spec.gpus);
   const shapes = [{ shape: "VM.Standard.E4.Flex", ocpus: 4, memoryInGBs: 32, max: 3 }];
   world.configure({
-    newPools: { maxPools: 1, deleteAfter: "30s" },
+    newPools: { maxPools: 1, deleteAfter: "10s" },
     providers: {
       ovhcloud: { newPools: { flavors: ["b3-16", "b3-32"], max: 3 } },
       oci: model ? { newPools: { copyFrom: model.spec.name, shapes } } : {},
@@ -104,7 +106,7 @@ function pickPool(dice: Dice): PoolOptions {
     failAfterMs: dice.seconds(1, 4),
     // Some pools carry a long timeout of their own, which only their entry overrides.
     config: { priority: dice.pick([0, 0, 10]), price: dice.pick([undefined, 0.05, 0.3]), provisionTimeout: "50s" },
-    ...(dice.chance(0.2) && { stock: size + dice.between(0, 1) }),
+    ...(dice.chance(0.25) && { [dice.pick(["stock", "stock", "quota"])]: size + dice.between(0, 1) }),
     ...dice.pick([{}, {}, {}, {}, { startup: { taint } }, gpu]),
   };
 }

@@ -1,7 +1,7 @@
 import { MINUTE_MS } from "../../lib/model/duration.ts";
 import { type Fault, isWrite } from "../../lib/simulation/faults.ts";
 import type { World } from "../../lib/simulation/world.ts";
-import { CALL_FAULTS, MESSAGE_FAULTS } from "./call-faults.ts";
+import { CALL_FAULTS, mayBeStale, MESSAGE_FAULTS } from "./call-faults.ts";
 import { Dice } from "./dice.ts";
 import { DEMAND, type Mishap, MISHAPS } from "./mishaps.ts";
 import { RACES } from "./races.ts";
@@ -12,8 +12,9 @@ import { buildWorld } from "./scenario.ts";
 const STORMS_MS = [30_000, 45_000, 60_000, 2 * MINUTE_MS];
 const CALM_MS = 15 * MINUTE_MS;
 const SKEW = "clock skew";
+const STALE = "stale read";
 
-export const FAULT_NAMES = [...Object.keys({ ...CALL_FAULTS, ...MESSAGE_FAULTS, ...MISHAPS, ...RACES }), SKEW];
+export const FAULT_NAMES = [...Object.keys({ ...CALL_FAULTS, ...MESSAGE_FAULTS, ...MISHAPS, ...RACES }), SKEW, STALE];
 
 export interface Outcome {
   failure?: string;
@@ -64,7 +65,10 @@ class Trial {
     const { world } = this;
     const dice = this.#dice;
     const mishaps = this.#among(MISHAPS);
-    this.#breakNetwork();
+    this.#breakCalls();
+    this.#breakQueue();
+    if (this.#enabled.has(STALE)) this.#lagReads();
+    if (this.#enabled.has(SKEW)) this.#skewClocks();
     this.#race();
     for (const endMs = world.clock.now() + dice.pick(STORMS_MS); world.clock.now() < endMs;) {
       if (mishaps.length > 0 && dice.chance(0.7)) await this.#befall(...dice.pick(mishaps));
@@ -83,12 +87,11 @@ class Trial {
     if (bug && !this.#enabled.has("malformed body")) throw bug;
   }
 
-  #breakNetwork(): void {
-    const { faults, functions } = this.world;
+  #breakCalls(): void {
     const dice = this.#dice;
     const rate = dice.pick([0.01, 0.03, 0.06]);
     const callFaults = this.#among(CALL_FAULTS);
-    faults.add((call) => {
+    this.world.faults.add((call) => {
       // Writes are few, and most of what can go wrong is next to one.
       if (callFaults.length === 0 || !dice.chance(isWrite(call) ? 5 * rate : rate)) return undefined;
       const [name, make] = dice.pick(callFaults);
@@ -96,16 +99,30 @@ class Trial {
       if (fault) this.#names.set(fault, name);
       return fault;
     });
+  }
+
+  /** A cloud that lags does so often, and only the few reads just after a change can show it. */
+  #lagReads(): void {
+    const stale: Fault = { kind: "stale", ms: 10_000 };
+    this.#names.set(stale, STALE);
+    this.world.faults.add((call) => (mayBeStale(call) && this.#dice.chance(0.4) ? stale : undefined));
+  }
+
+  #breakQueue(): void {
+    const dice = this.#dice;
     const messageFaults = this.#among(MESSAGE_FAULTS);
-    functions.queue.copies = ({ cause }) => {
+    this.world.functions.queue.copies = ({ cause }) => {
       if (messageFaults.length === 0 || !dice.chance(0.3)) return [0];
       const [name, make] = dice.pick(messageFaults);
       const delays = make(dice);
       this.#count(name, `${cause} ${JSON.stringify(delays)}`);
       return delays;
     };
-    if (!this.#enabled.has(SKEW)) return;
-    functions.nextSkewMs = () => {
+  }
+
+  #skewClocks(): void {
+    const dice = this.#dice;
+    this.world.functions.nextSkewMs = () => {
       const skewMs = dice.pick([dice.seconds(-2, 2), dice.seconds(-120, 120)]);
       this.#count(SKEW, `${skewMs} ms in a new instance`);
       return skewMs;
