@@ -1,17 +1,17 @@
 import type { Config } from "../../config/schema.ts";
-import { groupBy } from "../../model/collections.ts";
 import { digest } from "../../model/digest.ts";
 import { DRAIN_TAINT, type Node } from "../../model/node.ts";
 import { type DisruptionBudget, type Pod, podName } from "../../model/pod.ts";
 import type { KeepReason, Note } from "../../model/reasons.ts";
-import type { Labels } from "../../model/selector.ts";
 import { untoleratedTaint } from "../../scheduling/node-rules.ts";
-import { matchesSelector } from "../../scheduling/selectors.ts";
 import { isExpendable } from "../grow/demand.ts";
+import { BudgetIndex } from "./budgets.ts";
 
 export type Keep = Note<KeepReason>;
 
 const PREFIX = "cluster-autoscaler.kubernetes.io";
+const SAFE_TO_EVICT = `${PREFIX}/safe-to-evict`;
+const SAFE_VOLUMES = `${SAFE_TO_EVICT}-local-volumes`;
 const CONTROLLERS = ["ReplicaSet", "ReplicationController", "Job", "StatefulSet"];
 /** A pod that is still there this long after its grace period has no kubelet left to remove it. */
 const LINGER_MS = 30_000;
@@ -23,7 +23,7 @@ export function podKey({ uid }: Pod): string {
 
 /** Whether it may be moved only by finishing. */
 export function wantsToFinish({ annotations }: Pod): boolean {
-  return annotations[`${PREFIX}/safe-to-evict`] === "on-completion";
+  return annotations[SAFE_TO_EVICT] === "on-completion";
 }
 
 /** What the node itself says against its removal. */
@@ -55,23 +55,16 @@ export function mustLeave(pod: Pod, nowMs: number): boolean {
 export class EvictionRules {
   readonly #config: Config;
   readonly #nowMs: number;
-  readonly #budgets: ReadonlyMap<string, readonly DisruptionBudget[]>;
-  /** Like pods share one labels object, so each is matched against the budgets once. */
-  readonly #matched = new Map<Labels, Map<string, DisruptionBudget[]>>();
+  readonly #budgets: BudgetIndex;
 
   constructor(config: Config, budgets: readonly DisruptionBudget[], nowMs: number) {
     this.#config = config;
     this.#nowMs = nowMs;
-    this.#budgets = groupBy(budgets, ({ namespace }) => namespace);
+    this.#budgets = new BudgetIndex(budgets);
   }
 
-  budgetsOf({ labels, shape: { namespace } }: Pod): DisruptionBudget[] {
-    const candidates = this.#budgets.get(namespace);
-    if (!candidates) return [];
-    const known = this.#matched.get(labels) ?? new Map<string, DisruptionBudget[]>();
-    const matching = known.get(namespace) ?? candidates.filter(({ selector }) => matchesSelector(selector, labels));
-    this.#matched.set(labels, known.set(namespace, matching));
-    return matching;
+  budgetsOf(pod: Pod): DisruptionBudget[] {
+    return this.#budgets.of(pod);
   }
 
   /** Why the pod pins its node, apart from a budget that is used up just now. */
@@ -79,9 +72,9 @@ export class EvictionRules {
     if (pod.role !== "workload" || pod.deletesAtMs !== undefined) return undefined;
     const keep = (reason: KeepReason, says: string): Keep => ({ reason, detail: `pod ${podName(pod)} ${says}` });
     const { scaleDown } = this.#config;
-    const wish = pod.annotations[`${PREFIX}/safe-to-evict`];
+    const wish = pod.annotations[SAFE_TO_EVICT];
     const budgets = this.budgetsOf(pod);
-    if (wish === "false") return keep("not-safe-to-evict", `is annotated ${PREFIX}/safe-to-evict: "false"`);
+    if (wish === "false") return keep("not-safe-to-evict", `is annotated ${SAFE_TO_EVICT}: "false"`);
     if (budgets.length > 1) {
       return keep(
         "disruption-budget",
@@ -103,7 +96,7 @@ export class EvictionRules {
     const isOldEnough = this.#nowMs - pod.createdAtMs >= (scaleDown.evictSystemPodsAfter ?? Infinity);
     if (pod.shape.namespace === "kube-system" && budgets.length === 0 && !isOldEnough)
       return keep("system-pod", "has no disruption budget");
-    const safe = pod.annotations[`${PREFIX}/safe-to-evict-local-volumes`]?.split(",");
+    const safe = pod.annotations[SAFE_VOLUMES]?.split(",");
     const volume = scaleDown.evictLocalStorage ? undefined : pod.localVolumes?.find((name) => !safe?.includes(name));
     if (volume !== undefined) return keep("local-storage", `keeps data on the node, in volume ${volume}`);
     const wouldReturn =

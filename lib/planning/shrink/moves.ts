@@ -46,12 +46,18 @@ export class Mover {
 
   /** Removes the node if its pods can be fitted elsewhere somehow. Otherwise returns a pod that cannot. */
   removeTightly(host: Host): Pod | undefined {
+    const searches = new Set<Search>();
     const filled = new Set<Host>();
-    return this.#remove(host, (pod) => {
-      const found = this.#firstFit(pod, host, filled);
+    const stranded = this.#remove(host, (pod) => {
+      const search = this.#searchFor(pod.shape);
+      const found = this.#firstFit(search, pod, host);
+      searches.add(search);
       if (found) filled.add(found);
       return found;
     });
+    // These have their room back, and may have been written off meanwhile.
+    if (stranded) for (const { open } of searches) for (const other of filled) open.add(other);
+    return stranded;
   }
 
   /** The same, with each pod going where the scheduler would likely put it. It spreads them, so this is the harder test. */
@@ -60,28 +66,24 @@ export class Mover {
     return this.#remove(host, (pod) => likelyHost(this.#snapshot, pod, others));
   }
 
-  /** The nodes in `filled` get their room back if this removal fails, so they are not written off. */
-  #firstFit(pod: Pod, from: Host, filled: ReadonlySet<Host>): Host | undefined {
-    const search = this.#searchFor(pod.shape);
-    const { cpu = 0, memory = 0 } = pod.shape.requests;
-    const judge = (host: Host): "fits" | "later" | "never" => {
-      if (host === from) return "later";
-      const isFull = (cpu > 0 && host.freeCpu < cpu) || (memory > 0 && host.freeMemory < memory);
-      if (!isFull && this.#gone.has(host)) return "never";
-      const reason = isFull ? "insufficient-resources" : this.#snapshot.misfit(pod, host)?.reason;
-      if (!reason) return "fits";
-      return (isFull || LASTING_MISFITS.includes(reason)) && !filled.has(host) ? "never" : "later";
+  #firstFit(search: Search, pod: Pod, from: Host): Host | undefined {
+    const { open } = search;
+    const cpu = pod.shape.requests.cpu || -Infinity;
+    const memory = pod.shape.requests.memory || -Infinity;
+    const hasRoom = (host: Host): boolean => host.freeCpu >= cpu && host.freeMemory >= memory;
+    const takesPod = (host: Host): boolean => {
+      if (host === from) return false;
+      const isOut = !hasRoom(host) || this.#gone.has(host);
+      const misfit = isOut ? undefined : this.#snapshot.misfit(pod, host);
+      if (isOut || (misfit && LASTING_MISFITS.includes(misfit.reason))) open.delete(host);
+      return !isOut && !misfit;
     };
-    for (const host of search.open) {
-      const answer = judge(host);
-      if (answer === "fits") return host;
-      if (answer === "never") search.open.delete(host);
-    }
+    for (const host of open) if (takesPod(host)) return host;
     for (let host; (host = this.#destinations[search.next]);) {
       search.next++;
-      const answer = judge(host);
-      if (answer !== "never") search.open.add(host);
-      if (answer === "fits") return host;
+      if (host !== from && !hasRoom(host)) continue;
+      open.add(host);
+      if (takesPod(host)) return host;
     }
     return undefined;
   }

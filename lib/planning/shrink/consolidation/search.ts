@@ -76,7 +76,7 @@ export function findReplacement(
 
 /** One for each pool in each zone, and one across the zone's pools of one priority. */
 function shortlists(
-  { draft }: Ground,
+  { draft, observation }: Ground,
   sources: readonly Source[],
   all: readonly Supply[],
   allowance: Allowance,
@@ -84,12 +84,13 @@ function shortlists(
 ): Shortlist[] {
   const { maxDrainsAtOnce, maxNodesAtOnce } = draft.config.scaleDown;
   const most = Math.min(maxDrainsAtOnce, maxNodesAtOnce - Object.keys(draft.state.drains).length);
+  const zones = new Set(observation.nodes.flatMap(({ labels }) => labels[ZONE_LABEL] ?? []));
   const cohorts = groupBy(sources, ({ standing, node }) => `${standing.priority} ${node.labels[ZONE_LABEL]}`);
   const lists = [...cohorts.values()].flatMap((cohort) => {
     const [{ standing, node }] = cohort;
     const supplies = all.filter((supply) => {
       const rise = supply.standing.priority - standing.priority;
-      return isReturn ? rise > 0 : rise >= 0 && keepsZones(node, supply);
+      return isReturn ? rise > 0 : rise >= 0 && keepsZones(node, supply, zones.size);
     });
     if (supplies.length === 0) return [];
     const rate = Math.min(...supplies.map(({ offer }) => offer.pricePerHour / listPrice(offer.kind.free)));
@@ -106,10 +107,14 @@ function shortlists(
   return lists.sort((a, b) => sum(b.old, b.wasteOf) - sum(a.old, a.wasteOf)).slice(0, MOST_SHORTLISTS);
 }
 
-/** A saving stays in its zone. A pool that spans zones is evened out by its cloud. */
-function keepsZones(old: Node, { standing, offer }: Supply): boolean {
+/**
+ * A saving stays in its zone, unless the new pool spans zones, which its cloud evens out. A pool whose zone is not known
+ * will do only where there is no balance to lose.
+ */
+function keepsZones(old: Node, { standing, offer }: Supply, zonesInUse: number): boolean {
   const [from, to] = [old, offer.kind.node].map(({ labels }) => labels[ZONE_LABEL]);
-  return from === undefined || to === undefined || from === to || (standing.template?.zones?.length ?? 0) > 1;
+  if (from === undefined || (standing.template?.zones?.length ?? 0) > 1) return true;
+  return to === undefined ? zonesInUse < 2 : to === from;
 }
 
 function firstMovable(
