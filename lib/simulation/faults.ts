@@ -45,6 +45,11 @@ export function isWrite({ method, url }: Call): boolean {
   return method !== "GET" && !/(tokens?|CapacityReports|accessreviews)$/.test(url.pathname);
 }
 
+/** Any write but those of Spillway's own records and events. */
+export function isAction(call: Call): boolean {
+  return isWrite(call) && !/\/(configmaps|events)(\/|$)/.test(call.url.pathname);
+}
+
 export function isCloudWrite(call: Call): boolean {
   return isWrite(call) && isCloudCall(call);
 }

@@ -1,19 +1,12 @@
-import type { ConfigMap, Event, Node, Pod } from "kubernetes-types/core/v1.d.ts";
 import type * as z from "zod";
 import { holdRequestSchema } from "../holds/source.ts";
-import { decodeSaved } from "../kubernetes/store.ts";
 import { formatDuration, HOUR_MS, MINUTE_MS, SECOND_MS } from "../model/duration.ts";
-import { type State, stateSchema } from "../model/state.ts";
-import { type Scan, scanSchema, type Status, statusSchema } from "../model/status.ts";
 import type { Cluster } from "../reconcile/cluster.ts";
-import type { CloudEvent, SimulatedPool } from "./cloud.ts";
-import { type Call, describeCall, type Faults, isWrite, type Matcher, matches } from "./faults.ts";
-import type { Functions } from "./functions.ts";
+import { describeCall, type Faults, isAction } from "./faults.ts";
 import { Violation } from "./invariants/checker.ts";
 import { findUnrest } from "./invariants/rest.ts";
-import { isDaemonPod } from "./kubernetes/kubelets.ts";
-import type { Stored } from "./kubernetes/object.ts";
-import { HTTP_TOKEN, qualified, Stage, type StageOptions } from "./stage.ts";
+import { Outcomes } from "./outcomes.ts";
+import { HTTP_TOKEN, type StageOptions } from "./stage.ts";
 
 /** Longer than the schedule's period, so that it holds a whole pass. */
 const QUIET_MS = 70 * SECOND_MS;
@@ -24,15 +17,8 @@ export interface WorldOptions extends StageOptions {
   scheduled?: boolean;
 }
 
-export interface PodOutcome {
-  name: string;
-  /** A pod's phase, or `Terminating`. */
-  phase: string;
-  node?: string;
-}
-
 /** A stage on which time passes. Every run throws as soon as one of the first five invariants is broken. */
-export class World extends Stage {
+export class World extends Outcomes {
   #isDue: boolean;
 
   constructor(options: WorldOptions = {}) {
@@ -91,98 +77,11 @@ export class World extends Stage {
     return this.request(`/holds/${encodeURIComponent(key)}`, { method: "PUT", body: JSON.stringify(request) });
   }
 
-  /** Undefined once it is gone. */
-  pod(name: string): PodOutcome | undefined {
-    const pod = this.cluster.get<Pod>("Pod", qualified(name));
-    return pod && outcomeOf(pod);
-  }
-
-  /** Those of one workload or DaemonSet; otherwise all but the DaemonSets'. */
-  pods(app?: string): PodOutcome[] {
-    const isMeant = (pod: Pod): boolean => (app ? pod.metadata?.labels?.app === app : !isDaemonPod(pod));
-    return this.cluster.list<Pod>("Pod").filter(isMeant).map(outcomeOf);
-  }
-
-  running(app?: string): number {
-    return this.pods(app).filter(({ phase }) => phase === "Running").length;
-  }
-
-  pending(app?: string): number {
-    return this.pods(app).filter(({ phase }) => phase === "Pending").length;
-  }
-
-  nodes(pool?: SimulatedPool): Stored<Node>[] {
-    const names = new Set(pool?.machines.map(({ nodeName }) => nodeName));
-    return this.cluster.list<Node>("Node").filter(({ metadata }) => !pool || names.has(metadata.name));
-  }
-
-  /** By pool name. */
-  targets(): Record<string, number> {
-    return Object.fromEntries(this.pools.map(({ spec, target }) => [spec.name, target]));
-  }
-
-  /** Those that ever became a node, the first ones included, and those that are live without being one yet. */
-  machinesEverCreated(pool?: SimulatedPool): number {
-    const coming = (pool ? [pool] : this.pools)
-      .flatMap(({ machines }) => machines)
-      .filter(({ registered, state }) => !registered && (state === "booting" || state === "running"));
-    return coming.length + this.joined.filter((node) => !pool || node.pool === pool).length;
-  }
-
-  get cloudEvents(): readonly (CloudEvent & { atMs: number })[] {
-    return this.checker.ledger.events;
-  }
-
-  /** The changes of target that Spillway made, oldest first. */
-  resizes(pool?: SimulatedPool): { pool: string; from: number; to: number; atMs: number }[] {
-    return this.cloudEvents.flatMap((event) =>
-      event.kind === "resized" && event.by === "api" && (!pool || event.pool === pool)
-        ? { pool: event.pool.spec.name, from: event.from, to: event.to, atMs: event.atMs }
-        : [],
-    );
-  }
-
-  /** Each as its method, path and query. */
-  calls(matcher: Matcher = () => true): string[] {
-    return this.wire.calls.filter((call) => matches(matcher, call)).map(describeCall);
-  }
-
-  /** What was sent to clouds, nodes and pods: every write but those of Spillway's own records and events. */
-  writes(): string[] {
-    return this.calls(isAction);
-  }
-
-  /** The Kubernetes events that were posted. */
-  events(): Stored<Event>[] {
-    return this.cluster.list<Event>("Event");
-  }
-
-  get logs(): Functions["logs"] {
-    return this.functions.logs;
-  }
-
-  get state(): State | undefined {
-    return this.#saved("spillway-state", stateSchema);
-  }
-
-  get status(): Status | undefined {
-    return this.#saved("spillway-status", statusSchema);
-  }
-
-  get scan(): Scan | undefined {
-    return this.#saved("spillway-scan", scanSchema);
-  }
-
   deleteState(): void {
     const { stateNamespace } = this.config.cluster;
     for (const { metadata } of this.cluster.list("ConfigMap", stateNamespace)) {
       this.cluster.remove("ConfigMap", `${stateNamespace}/${metadata.name}`);
     }
-  }
-
-  #saved<Value>(name: string, schema: z.ZodType<Value>): Value | undefined {
-    const found = this.cluster.get<ConfigMap>("ConfigMap", `${this.config.cluster.stateNamespace}/${name}`);
-    return found && decodeSaved(found, schema).value;
   }
 
   async #finish<Value>(work: Promise<Value>): Promise<Value> {
@@ -201,13 +100,4 @@ export class World extends Stage {
     const [violation] = violations.splice(0);
     if (violation) throw violation;
   }
-}
-
-function isAction(call: Call): boolean {
-  return isWrite(call) && !/\/(configmaps|events)(\/|$)/.test(call.url.pathname);
-}
-
-function outcomeOf({ metadata, spec, status }: Stored<Pod>): PodOutcome {
-  const phase = metadata.deletionTimestamp ? "Terminating" : (status?.phase ?? "Pending");
-  return { name: metadata.name, phase, node: spec?.nodeName };
 }

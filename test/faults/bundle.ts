@@ -32,8 +32,8 @@ export async function bundleWorker(outfile: string, without?: Safeguard): Promis
 function cutting(unmade: Set<Cut>): Plugin {
   return {
     name: "cutting",
-    setup({ onLoad }) {
-      onLoad({ filter: /\.ts$/ }, async ({ path }) => {
+    setup(bundler) {
+      bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) => {
         let contents = await readFile(path, "utf8");
         for (const cut of unmade) {
           const parts = path === join(ROOT, cut.file) ? contents.split(cut.text) : [];

@@ -1,12 +1,13 @@
 import { MINUTE_MS } from "../../lib/model/duration.ts";
 import { type Fault, isWrite } from "../../lib/simulation/faults.ts";
 import type { World } from "../../lib/simulation/world.ts";
+import { actionsOf } from "./actions.ts";
 import { CALL_FAULTS, mayBeStale, MESSAGE_FAULTS } from "./call-faults.ts";
 import { Dice } from "./dice.ts";
 import { DEMAND, type Mishap, MISHAPS } from "./mishaps.ts";
 import { RACES } from "./races.ts";
-import { actionsOf, traceOf } from "./record.ts";
 import { buildWorld } from "./scenario.ts";
+import { traceOf } from "./trace.ts";
 
 /** Most faults need only a few events to show, and some need a history. */
 const STORMS_MS = [30_000, 45_000, 60_000, 2 * MINUTE_MS];
@@ -22,7 +23,7 @@ export interface Outcome {
   faults: string[];
   actions: string[];
   /** `everything` adds the reads that went well. */
-  trace(everything?: boolean): string;
+  trace: (everything?: boolean) => string;
 }
 
 /** A storm of faults, then calm until the world is at rest. The seed decides everything. */
