@@ -17,17 +17,18 @@ import { DIST, median, repeat, round, sum } from "./figures.ts";
 
 const RUNS = 9;
 
-const emptyMs = median(
-  await repeat(RUNS, async () => {
-    const startMs = performance.now();
-    await once(spawn(process.execPath, ["--eval", ""], { env: {} }), "exit");
-    return performance.now() - startMs;
-  }),
-);
+async function emptyStartMs() {
+  const startMs = performance.now();
+  await once(spawn(process.execPath, ["--eval", ""], { env: {} }), "exit");
+  return performance.now() - startMs;
+}
 
 /** `start` returns what stops it. `prepare` is not timed. */
 async function untilFirst(isMeant, prepare) {
+  // Taken in turns, so that both feel the same load on the machine.
+  const empties = [];
   const times = await repeat(RUNS, async () => {
+    empties.push(await emptyStartMs());
     const live = await liveWorld("prod", { workers: { kind: "oci-instance-pool" } });
     const start = await prepare({ dist: DIST, configs: [live.config], env: TOKENS, invocationSeconds: 120 });
     const startMs = Date.now();
@@ -37,7 +38,7 @@ async function untilFirst(isMeant, prepare) {
     await live.stop();
     return live.world.wire.calls.find(isMeant)!.atMs - startMs;
   });
-  return { "first call, ms": median(times), "× empty start": round(median(times) / emptyMs, 1) };
+  return { "first call, ms": median(times), "× empty start": round(median(times) / median(empties), 1) };
 }
 
 const EVENTS = {
@@ -87,6 +88,6 @@ Object.assign(
 );
 rows["spillway run"] = await untilFirst(isCloudCall, onNode);
 console.table(rows);
-console.log(`Medians of ${RUNS}; an empty Node start takes ${round(emptyMs)} ms. Goals: 2048 KiB, and 6 times that.`);
+console.log(`Medians of ${RUNS}. Goals: 2048 KiB, and 6 times an empty Node start.`);
 console.log("reconcile and run are timed to their first signed OCI call; the others to their first Kubernetes call.");
 console.log("The Worker's time includes starting workerd with all three, and a trip through its queue.");
