@@ -24,11 +24,12 @@ const UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed";
 
 /** Reads the cluster into the model, a page at a time. Every call asks afresh, and throws if it cannot read it all. */
 export class ClusterReader {
-  readonly pods = new PodReader();
+  readonly pods: PodReader;
   readonly #kube: KubeClient;
   readonly #deadlineMs: number;
 
-  constructor(kube: KubeClient, deadlineMs: number) {
+  constructor(kube: KubeClient, deadlineMs: number, pods = new PodReader()) {
+    this.pods = pods;
     this.#kube = kube;
     this.#deadlineMs = deadlineMs;
   }

@@ -39,10 +39,13 @@ export type Write = z.infer<typeof write>;
 /** A target that is above the pool's usable nodes, whoever raised it. */
 const order = z.object({
   startedAtMs: z.number(),
-  /** When the target last rose; the provision timeout runs from here. */
-  raisedAtMs: z.number(),
+  /** Since when its nodes have been waited for, oldest first. The provision timeout runs from the first. */
+  waits: z.array(z.object({ sinceMs: z.number(), count: z.number() })),
+  /** When the pool's newest node was made, which tells the next pass how many have arrived since. */
+  newestNodeAtMs: z.number(),
   timesOutAtMs: z.number(),
   target: z.number(),
+  /** Nodes still to come or still starting. */
   unfilled: z.number(),
   /** False when we found the target raised. */
   ours: z.boolean(),
@@ -72,6 +75,10 @@ const poolState = z.object({
   backoff: backoff.optional(),
   /** The span of the last order. Nodes made in it may have become usable at any time until its end. */
   lastOrder: z.object({ startedAtMs: z.number(), endedAtMs: z.number() }).optional(),
+  /** Live instances that never became nodes, by a digest of their ids, with the time from which each may be removed. */
+  givenUp: amounts.optional(),
+  /** The target as last seen, and when it last rose. */
+  size: z.object({ target: z.number(), roseAtMs: z.number() }).optional(),
   emptySinceMs: z.number().optional(),
   /** Nodes made since `sinceMs` were for demand that has been given up or met elsewhere: empty ones go without delay. */
   surplus: z.object({ sinceMs: z.number(), untilMs: z.number() }).optional(),
@@ -183,6 +190,8 @@ const poolMemory = z.object({
   newestUid: z.string().optional(),
   /** The keys of the template's taints that only that node has shown. */
   doubtedTaints: z.array(z.string()).optional(),
+  /** Labels that a new node turned out not to have, by key. */
+  lackedLabels: z.record(z.string(), z.string()).optional(),
   residents: residents.optional(),
 });
 export type PoolMemory = z.infer<typeof poolMemory>;

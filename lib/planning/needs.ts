@@ -27,7 +27,7 @@ export interface Needs {
 }
 
 /** Tells the nodes that may have become usable since the scheduler gave up on one of these pods. */
-export function isNewerThan(pods: readonly Pod[], pools: readonly PoolView[], nowMs: number): (node: Node) => boolean {
+function isNewerThan(pods: readonly Pod[], pools: readonly PoolView[], nowMs: number): (node: Node) => boolean {
   const verdictAtMs = pods.reduce((first, pod) => Math.min(first, pod.unschedulableSinceMs ?? Infinity), Infinity);
   // Nothing on a node says when its start-up taint went or its GPU showed, so recent orders are never trusted.
   const recent = new Set(
@@ -42,7 +42,13 @@ export function isNewerThan(pods: readonly Pod[], pools: readonly PoolView[], no
     recent.has(node) || Math.max(node.createdAtMs, node.readyChangedAtMs) >= verdictAtMs - VERDICT_MARGIN_MS;
 }
 
-export function needsOf(overview: Overview, pools: readonly PoolView[], state: State, config: Config): Needs {
+export function needsOf(
+  overview: Overview,
+  pools: readonly PoolView[],
+  state: State,
+  config: Config,
+  mayScan = true,
+): Needs {
   const { nowMs, nodes, holds, requests, proposal } = overview;
   const asking = askingPods(overview.unscheduled, config, nowMs);
   const { old = [], waves = [] } = state.consolidation ?? {};
@@ -58,14 +64,27 @@ export function needsOf(overview: Overview, pools: readonly PoolView[], state: S
     holds.some(({ kind }) => kind === "pods") ||
     config.headroom.length > 0 ||
     asking.some((pod) => hasPeerRules(pod) || pod.shunned || isInFlux || nodes.length <= FEW_NODES);
-  const newer = needsScan ? [] : newerNodes(overview, pools, asking);
+  const newer = needsScan && mayScan ? [] : newerNodes(overview, pools, asking);
   const movesPods = draining.length > 0;
-  if (needsScan || newer.length > FEW_NODES) return { podsOf: "all", movesPods };
+  if (mayScan && (needsScan || newer.length > FEW_NODES)) return { podsOf: "all", movesPods };
 
   const samples = pools.flatMap(({ members, memory, barred }) =>
     barred ? [] : (residentsSample(samplesOf(members, memory), memory, nowMs) ?? []),
   );
   return { podsOf: [...new Set([...newer, ...samples, ...draining])], movesPods };
+}
+
+/** The overview less the demand that cannot be planned without a scan. */
+export function withoutScanDemand(overview: Overview, cause: string): Overview {
+  const detail = `pods with affinity or spread, holds on pods and ProvisioningRequests wait, as not all pods could be read: ${cause}`;
+  return {
+    ...overview,
+    unscheduled: overview.unscheduled.filter((pod) => !hasPeerRules(pod) && !pod.shunned),
+    holds: overview.holds.filter(({ kind }) => kind === "nodes"),
+    requests: [],
+    isDemandUnknown: true,
+    warnings: [...overview.warnings, { reason: "unreadable", detail }],
+  };
 }
 
 /** The nodes that might have room for a waiting pod without the scheduler having said so. */

@@ -48,6 +48,8 @@ export interface Overview {
   memory: Memory;
   /** What reading found that needs a person. */
   warnings: readonly Note[];
+  /** Some demand could not be read or planned, so nothing may be drained or given back for the want of it. */
+  isDemandUnknown?: boolean;
   proposal?: Proposal;
   /** For a trial beside another autoscaler: plan as if it were not there. */
   ignoreRivals?: boolean;

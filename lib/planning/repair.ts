@@ -5,13 +5,16 @@ import type { Order } from "../model/state.ts";
 import { counted } from "../model/words.ts";
 import type { Draft } from "./draft.ts";
 import type { Overview } from "./observation.ts";
-import { backOff } from "./pools/backoff.ts";
+import { activeBackoff, backOff } from "./pools/backoff.ts";
 import { type PoolStanding, shortfallOf } from "./pools/orders.ts";
 import type { PoolView } from "./pools/view.ts";
+import { instanceKey } from "./pools/waits.ts";
+
+const MANY = 3;
 
 /** Cluster Autoscaler's measure of too much going wrong at once to be the machines' fault. */
 function isMany(count: number, total: number): boolean {
-  return count > 3 && count > 0.45 * total;
+  return count > MANY && count > 0.45 * total;
 }
 
 export function isHealthy(nodes: readonly Node[], pools: readonly PoolView[]): boolean {
@@ -28,8 +31,9 @@ export function planRepairs(draft: Draft, pools: readonly PoolStanding[], overvi
   for (const standing of pools) {
     if (standing.barred || standing.unsettled) continue;
     const { order } = draft.saved(standing.pool.id);
-    if (order && shortfallOf(standing.pool) > 0) giveBack(draft, standing, order);
-    else if (order) removeUnregistered(draft, standing, order, (instances) => doubtAbout(instances, pools, overview));
+    if (shortfallOf(standing.pool) === 0)
+      removeUnregistered(draft, standing, (instances) => doubtAbout(instances, pools, overview));
+    else if (order) giveBack(draft, standing, order);
     if (standing.pool.origin === "created") deleteIfIdle(draft, standing);
   }
 }
@@ -67,18 +71,11 @@ function giveBack(draft: Draft, { pool, min, members }: PoolStanding, order: Ord
 
 function removeUnregistered(
   draft: Draft,
-  standing: PoolStanding,
-  order: Order,
+  { pool, min, givenUp }: PoolStanding,
   doubt: (instances: Instance[]) => string | undefined,
 ): void {
-  const { pool, min, provisionTimeoutMs } = standing;
-  const hasTimedOut = order.failure?.kind === "timeout";
-  if (draft.nowMs - order.startedAtMs < provisionTimeoutMs) return;
-  const overdue = standing.unregistered.filter(
-    ({ state, createdAtMs = order.raisedAtMs }) =>
-      // One that stands in for an earlier one, at the pool's minimum, gets its own time.
-      (hasTimedOut && state === "starting" && pool.target > min) || draft.isDue(createdAtMs + provisionTimeoutMs),
-  );
+  const saved = draft.saved(pool.id);
+  const overdue = givenUp.filter((instance) => draft.isDue(saved.givenUp?.[instanceKey(instance)] ?? Infinity));
   if (overdue.length === 0 || pool.shrinkBarred) return;
   const suspicion = doubt(overdue);
   if (suspicion) {
@@ -86,6 +83,9 @@ function removeUnregistered(
       reason: "suspect-mapping",
       detail: `${pool.name}: ${suspicion}, so none is removed. Run \`spillway doctor\`.`,
     });
+    // They cost money and cannot be removed, so no more are bought until someone has looked.
+    if (overdue.length > MANY && !activeBackoff(saved.backoff, draft.nowMs))
+      backOff(draft, pool.id, { kind: "timeout", message: suspicion });
     return;
   }
   const replace = pool.target <= min;

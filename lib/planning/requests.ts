@@ -76,7 +76,7 @@ export function expireRequests(draft: Draft, observation: Observation): Map<Prov
       draft.actions.push({ kind: "delete-request", request, reason: "Expired", detail: "It ended a week ago." });
     }
   }
-  for (const uid of Object.keys(draft.state.requests)) {
+  for (const uid of observation.isDemandUnknown ? [] : Object.keys(draft.state.requests)) {
     const request = observation.requests.find((candidate) => candidate.uid === uid);
     if (request && trueCondition(request, "Provisioned")) delete draft.state.requests[uid];
     else if (!request || isOver(request)) giveBack(draft, uid);

@@ -48,7 +48,10 @@ export class Room {
     for (const node of observation.nodes) {
       const { view, member } = members.get(node) ?? {};
       const isNew =
-        view && node.createdAtMs >= view.orderedSinceMs && observation.nowMs - node.createdAtMs < SETTLING_MS;
+        view &&
+        member?.phase !== "stalled" &&
+        node.createdAtMs >= view.orderedSinceMs &&
+        observation.nowMs - node.createdAtMs < SETTLING_MS;
       const template = isNew || member?.phase === "starting" ? view?.template : undefined;
       const drain = drains[node.name];
       const isDraining = drain !== undefined || hasDrainTaint(node);
@@ -64,7 +67,9 @@ export class Room {
       if (!pods || node.deleting || member?.phase === "leaving") continue;
       if (template) this.#addResidents(host, view?.memory.residents, pods);
       if (isDraining) {
-        if (node.ready && (drain?.removingAtMs === undefined || drain.cause === "unknown")) this.draining.push(host);
+        const mayBeUndone =
+          view?.barred?.reason !== "paused" && (drain?.removingAtMs === undefined || drain.cause === "unknown");
+        if (node.ready && mayBeUndone) this.draining.push(host);
       } else if (member?.phase === "starting") this.starting.push(host);
       else if (node.ready) this.usable.push(host);
     }

@@ -1,14 +1,17 @@
+import pLimit from "p-limit";
 import { readHolds } from "../holds/active.ts";
 import { hasStatus } from "../kubernetes/client.ts";
 import { prioritiesOf, readPriorityRules, readRivalPools } from "../kubernetes/cluster-autoscaler.ts";
 import { ClusterReader } from "../kubernetes/read.ts";
 import { readRequests } from "../kubernetes/requests.ts";
+import { NewerStateError } from "../kubernetes/store.ts";
 import { groupBy } from "../model/collections.ts";
+import { formatDuration } from "../model/duration.ts";
 import type { Pod } from "../model/pod.ts";
 import type { Note } from "../model/reasons.ts";
 import type { State } from "../model/state.ts";
 import { NO_STORAGE } from "../model/storage.ts";
-import { type Needs, needsOf } from "../planning/needs.ts";
+import { type Needs, needsOf, withoutScanDemand } from "../planning/needs.ts";
 import type { Observation, Overview } from "../planning/observation.ts";
 import { viewPools } from "../planning/pools/view.ts";
 import { messageOf } from "../platform/platform.ts";
@@ -16,6 +19,9 @@ import type { Cluster } from "./cluster.ts";
 import type { Provider } from "./provider.ts";
 import { readPools } from "./read-pools.ts";
 import { memoryStore } from "./stores.ts";
+
+/** A pass that scanned for longer would be planning for a cluster that has moved on. */
+const LONGEST_SCAN_MS = 35_000;
 
 export interface Sight {
   overview: Overview;
@@ -38,15 +44,24 @@ export async function readOverview(cluster: Cluster, state: State, deadlineMs: n
       warnings.push({ reason: "missing-right", detail: error.message });
       return otherwise;
     });
+  let isDemandUnknown = false;
+  /** Trouble with one source of demand does not keep pending pods waiting. */
+  const demand = <Item>(read: Promise<Item[]>): Promise<Item[]> =>
+    read.catch((error: unknown) => {
+      if (error instanceof NewerStateError) throw error;
+      warnings.push({ reason: "unreadable", detail: messageOf(error) });
+      isDemandUnknown = true;
+      return [];
+    });
   const [{ owners, ...reading }, nodes, unscheduled, daemonSets, holds, memory, requests, rivalPools, rules] =
     await Promise.all([
       readPools(cluster, state, deadlineMs),
       reader.nodes(),
       reader.unscheduledPods(),
       reader.daemonSets(),
-      readHolds(cluster, reader.pods, deadlineMs),
+      demand(readHolds(cluster, reader.pods, deadlineMs)),
       memoryStore(cluster).read(deadlineMs),
-      optional(readRequests(kube, reader.pods, deadlineMs), []),
+      demand(optional(readRequests(kube, reader.pods, deadlineMs), [])),
       optional(readRivalPools(kube, deadlineMs), new Set<string>()),
       optional(readPriorityRules(kube, deadlineMs), undefined),
     ]);
@@ -71,23 +86,40 @@ export async function readOverview(cluster: Cluster, state: State, deadlineMs: n
     rivalPools,
     priorities,
     warnings,
+    isDemandUnknown,
     memory: memory.value ?? {},
   };
   return { overview, owners, reader, memoryVersion: memory.version };
 }
 
 /** Reads on as far as the overview's questions need. */
-export function observe(cluster: Cluster, state: State, sight: Sight): Promise<Observation> {
+export async function observe(
+  { config, kube, platform }: Cluster,
+  state: State,
+  sight: Sight,
+  deadlineMs: number,
+): Promise<Observation> {
   const { overview } = sight;
-  return readDetails(sight, needsOf(overview, viewPools(overview, state, cluster.config), state, cluster.config));
+  const pools = viewPools(overview, state, config);
+  const needs = needsOf(overview, pools, state, config);
+  if (needs.podsOf !== "all") return readDetails(sight, needs);
+  const scanByMs = Math.min(deadlineMs, platform.clock.now() + LONGEST_SCAN_MS);
+  try {
+    return await readDetails({ ...sight, reader: new ClusterReader(kube, scanByMs, sight.reader.pods) }, needs);
+  } catch (error) {
+    if (platform.clock.now() < scanByMs - 1000 || scanByMs === deadlineMs) throw error;
+    const rest = withoutScanDemand(overview, `that takes over ${formatDuration(LONGEST_SCAN_MS)}`);
+    return readDetails({ ...sight, overview: rest }, needsOf(rest, pools, state, config, false));
+  }
 }
 
 export async function readDetails({ overview, reader }: Sight, needs: Needs): Promise<Observation> {
   const { podsOf } = needs;
+  const limit = pLimit(32);
   const pods =
     podsOf === "all"
       ? await reader.allPods()
-      : (await Promise.all(podsOf.map(({ name }) => reader.podsOn(name)))).flat();
+      : (await Promise.all(podsOf.map(({ name }) => limit(() => reader.podsOn(name))))).flat();
   const byNode = groupBy(pods, (pod) => pod.nodeName);
   const podsByNode = new Map(
     (podsOf === "all" ? overview.nodes : podsOf).map(({ name }) => [name, byNode.get(name) ?? []]),

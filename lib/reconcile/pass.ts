@@ -18,7 +18,7 @@ const LEASE_MARGIN_MS = 4000;
 /** Less time than this is not worth starting to act in. */
 const SHORTEST_ACT_MS = 2000;
 /** A plan this old, as after a freeze, is made again rather than committed. */
-const OLDEST_PLAN_MS = 45_000;
+const OLDEST_PLAN_MS = 50_000;
 const MOST_FALLBACKS = 12;
 
 export interface PassResult {
@@ -59,7 +59,12 @@ async function tryStep(
   const { kube, platform } = cluster;
   const saved = await awaitTurn(cluster, deadlineMs);
   const sight = await readOverview(cluster, saved.state, deadlineMs);
-  const observation = await observe(cluster, saved.state, { ...sight, overview: { ...sight.overview, proposal } });
+  const observation = await observe(
+    cluster,
+    saved.state,
+    { ...sight, overview: { ...sight.overview, proposal } },
+    deadlineMs,
+  );
   const plan = await decide(cluster, observation, saved.state, sight.owners, deadlineMs);
   if (kube.now() - observation.nowMs > OLDEST_PLAN_MS) return undefined;
 

@@ -36,8 +36,32 @@ test("a taint that the cloud cannot show is learned for good once two nodes have
   const pool = world.addPool("work", { taints: [taint] });
   const annotations = { "capacity.cluster-autoscaler.kubernetes.io/taints": null };
   world.cluster.patch("MachineDeployment", "default/work", { metadata: { annotations } });
+  world.addWorkload("job", { replicas: 0, tolerations: [{ key: taint.key, operator: "Exists" }] });
+  for (const replicas of [1, 0, 1, 0]) {
+    world.scale("job", replicas);
+    await world.runFor(minutes(15));
+  }
   world.addWorkload("web");
-  await world.runFor(minutes(180));
+  await world.runFor(minutes(2));
   expect([pool.target, world.machinesEverCreated()]).toEqual([0, 2]);
   expect(world.status?.report.pending[0]?.pools[0]?.reason).toBe("untolerated-taint");
+});
+
+test("a label that was put on a pool's only node by hand buys nodes once, not again and again", async () => {
+  const world = new World();
+  const pool = world.addPool("work", { size: 1, min: 1 });
+  world.cluster.patch("Node", "work-0", { metadata: { labels: { disk: "ssd" } } });
+  world.addWorkload("db", { cpu: 3, replicas: 3, nodeSelector: { disk: "ssd" } });
+  await world.runFor(minutes(70));
+  expect([pool.target, world.machinesEverCreated()]).toEqual([1, 3]);
+});
+
+test("a declared label that was taken off a pool's last node by hand is still expected of the next", async () => {
+  const world = new World();
+  const pool = world.addPool("work", { size: 1, labels: { team: "a" } });
+  world.cluster.patch("Node", "work-0", { metadata: { labels: { team: null } } });
+  await world.runUntil(() => world.nodes().length === 0);
+  world.addWorkload("web", { nodeSelector: { team: "a" } });
+  await world.runUntil(() => world.running(), minutes(2));
+  expect(pool.target).toBe(1);
 });

@@ -4,6 +4,7 @@ import { type Node, type NodeTemplate, ZONE_LABEL } from "../../model/node.ts";
 import type { DaemonSet, Pod } from "../../model/pod.ts";
 import type { Resources } from "../../model/quantity.ts";
 import type { PoolMemory, Residents } from "../../model/state.ts";
+import { commonLabels, expectedLabels, lackedLabels } from "./labels.ts";
 import { type Expectation, type Member, SETTLING_MS } from "./phase.ts";
 import { learnTaints } from "./taints.ts";
 
@@ -31,31 +32,35 @@ export function learnTemplate(samples: readonly Node[], memory: PoolMemory, expe
 
   const seenZones = [...new Set(samples.flatMap((node) => node.labels[ZONE_LABEL] ?? []))].sort();
   const zones = prior?.zones ?? (seenZones.length > 1 ? seenZones : undefined);
-  const labels = Object.entries(witnesses[0]?.labels ?? {}).filter(
-    ([key, value]) =>
-      value !== witnesses[0]?.name && !zones?.includes(value) && witnesses.every((node) => node.labels[key] === value),
-  );
-
   const { taints, doubtedTaints } = learnTaints(newest, samples, memory, expected);
   const limits = witnesses.map((node) => node.attachLimits).filter((known) => known !== undefined);
   const template = {
-    labels: { ...awaited?.labels, ...Object.fromEntries(labels) },
+    labels: { ...awaited?.labels, ...commonLabels(witnesses, zones) },
     taints,
     capacity: newest.capacity,
     allocatable: { ...awaited?.allocatable, ...least(witnesses.map((node) => node.allocatable)) },
     attachLimits: limits.length > 0 ? least(limits) : prior?.attachLimits,
     zones,
   };
-  return { ...memory, template, newestUid: newest.uid, doubtedTaints };
+  return {
+    ...memory,
+    template,
+    newestUid: newest.uid,
+    doubtedTaints,
+    lackedLabels: lackedLabels(samples, memory, expected),
+  };
 }
 
-/** A taint that only one node ever showed counts while that node is there. */
+/** What the memory says of the next node. A taint that only one node ever showed counts while that node is there. */
 export function rememberedTemplate(
-  { template, doubtedTaints }: PoolMemory,
+  memory: PoolMemory,
+  declared: NodeTemplate | undefined,
   samples: readonly Node[],
 ): NodeTemplate | undefined {
-  if (!template || samples.length > 0) return template;
-  return { ...template, taints: template.taints.filter(({ key }) => !doubtedTaints?.includes(key)) };
+  const { template, doubtedTaints } = memory;
+  if (!template) return undefined;
+  const taints = template.taints.filter(({ key }) => samples.length > 0 || !doubtedTaints?.includes(key));
+  return { ...template, taints, labels: expectedLabels(memory, declared?.labels ?? {}, samples) };
 }
 
 /** A device that has failed on one node shows as zero there, and says nothing about the next. */

@@ -1,10 +1,11 @@
 import { formatDuration, MINUTE_MS } from "../../model/duration.ts";
-import { type Failure, isLive, type Pool } from "../../model/pool.ts";
+import { type Failure, type Instance, isLive, type Pool } from "../../model/pool.ts";
 import type { Order } from "../../model/state.ts";
 import { counted } from "../../model/words.ts";
 import { clip, type Draft } from "../draft.ts";
 import { backOff, FORGIVEN_AFTER_MS } from "./backoff.ts";
 import type { PoolView } from "./view.ts";
+import { giveUpOn, instanceKey, nextWaits } from "./waits.ts";
 import { followWrite, type WriteStanding } from "./writes.ts";
 
 /** A pool with what is on its way. */
@@ -15,6 +16,8 @@ export interface PoolStanding extends PoolView, WriteStanding {
   placeholders: number;
   /** How many of those count against cluster limits. */
   owed: number;
+  /** Live instances that are no longer expected to become nodes. */
+  givenUp: readonly Instance[];
 }
 
 export function isAllRunning({ instances, target }: Pool): boolean {
@@ -30,7 +33,7 @@ export function shortfallOf(pool: Pool): number {
  * saved, so that losing the state buys nothing twice.
  */
 export function followOrder(draft: Draft, view: PoolView, reported: Failure | undefined): PoolStanding {
-  const { pool, provisionTimeoutMs } = view;
+  const { pool, unregistered } = view;
   const saved = draft.saved(pool.id);
   const written = followWrite(draft, view);
   // A provider may leave out the instances of a pool that is not ours, and then nothing can be said to be missing.
@@ -38,26 +41,20 @@ export function followOrder(draft: Draft, view: PoolView, reported: Failure | un
   const missing = isOpaque ? 0 : Math.max(0, written.target - arrivedCount(view));
   // Timeouts do not run while the cloud's own controllers are paused.
   const isSuspended = pool.barred?.reason === "paused";
-  if (!written.unsettled) {
-    if (missing > 0 && !isSuspended) advance(draft, view, missing, reported);
-    else close(draft, view);
-  }
+  if (isSuspended) close(draft, view);
+  else if (!written.unsettled) advance(draft, view, missing, reported);
+  if (!written.unsettled) saved.size = { target: pool.target, roseAtMs: view.roseAtMs };
   noticeStalledNodes(draft, view);
   forgetOldFacts(draft, view);
 
-  const launched = view.unregistered.filter(
-    ({ createdAtMs = draft.nowMs }) => draft.nowMs - createdAtMs < provisionTimeoutMs,
-  );
-  const failure = saved.order?.failure;
-  const standing = { ...view, ...written, missing };
-  if (failure || isSuspended) {
-    const coming = failure?.kind === "timeout" ? 0 : Math.min(launched.length, missing);
-    return { ...standing, placeholders: coming, owed: failure ? coming : missing };
-  }
-  // One from an earlier raise has a timeout of its own. The latest raise times out as a whole, and backs the pool off.
-  const earlierMs = Math.min((saved.order?.raisedAtMs ?? Infinity) - MINUTE_MS, draft.nowMs - provisionTimeoutMs);
-  const overdue = view.unregistered.filter(({ createdAtMs = Infinity }) => createdAtMs < earlierMs).length;
-  return { ...standing, placeholders: Math.max(0, missing - overdue), owed: missing };
+  const givenUp = unregistered.filter((instance) => saved.givenUp?.[instanceKey(instance)] !== undefined);
+  const awaited = Math.max(0, missing - givenUp.length);
+  const launched = Math.min(awaited, unregistered.length - givenUp.length);
+  const hasFailed = saved.order?.failure !== undefined;
+  const placeholders = hasFailed || isSuspended ? launched : awaited;
+  // An instance that has only lost its node is still paid for, so it counts against limits until its time is up.
+  const lost = givenUp.filter((instance) => (saved.givenUp?.[instanceKey(instance)] ?? 0) > draft.nowMs).length;
+  return { ...view, ...written, missing, givenUp, placeholders, owed: (hasFailed ? launched : awaited) + lost };
 }
 
 function arrivedCount({ members, unregistered }: PoolView): number {
@@ -67,59 +64,73 @@ function arrivedCount({ members, unregistered }: PoolView): number {
   return named + Math.min(labelled, unregistered.length);
 }
 
-/** Opens the pool's order, or brings it up to date. Each rise of the target starts the timeout again. */
-export function noteOrder(draft: Draft, view: PoolView, target: number, unfilled: number): Order {
+/** Opens the pool's order, or brings it up to date. `missing` is how far `target` is above the pool's nodes. */
+export function noteOrder(draft: Draft, view: PoolView, target: number, missing: number): Order {
   const { nowMs } = draft;
+  const { members, template } = view;
   const saved = draft.saved(view.pool.id);
   const earlier = saved.order;
-  const raisedAtMs = earlier && (target <= earlier.target || earlier.failure) ? earlier.raisedAtMs : nowMs;
-  const timesOutAtMs = raisedAtMs + view.provisionTimeoutMs;
+  const awaited = Math.max(0, missing - Object.keys(saved.givenUp ?? {}).length);
+  const arrived = members.filter(({ node }) => node.createdAtMs > (earlier?.newestNodeAtMs ?? Infinity)).length;
+  const waits = nextWaits(earlier?.waits ?? [], arrived, awaited, nowMs);
+  const newestNodeAtMs = members.reduce(
+    (latest, { node }) => Math.max(latest, node.createdAtMs),
+    earlier?.newestNodeAtMs ?? 0,
+  );
+  const timesOutAtMs = waits[0] ? waits[0].sinceMs + view.provisionTimeoutMs : newestNodeAtMs + view.startupTimeoutMs;
+  const unfilled = awaited + members.filter(({ phase }) => phase === "starting").length;
   saved.order = {
     startedAtMs: nowMs,
     ours: false,
     ...earlier,
-    raisedAtMs,
+    waits,
+    newestNodeAtMs,
     timesOutAtMs,
     target,
     unfilled,
-    template: view.template,
+    template,
   };
   return saved.order;
 }
 
 function advance(draft: Draft, view: PoolView, missing: number, reported: Failure | undefined): void {
-  const { nowMs } = draft;
-  const { pool } = view;
-  const order = noteOrder(draft, view, pool.target, missing);
-
+  const { pool, barred } = view;
+  const saved = draft.saved(pool.id);
+  const awaited = missing - giveUpOn(draft, view, false).length;
+  if (awaited <= 0 && !saved.order) return;
+  let order = noteOrder(draft, view, pool.target, missing);
   const shortfall = shortfallOf(pool);
-  if (order.failure && order.failure.kind !== "timeout" && shortfall === 0) {
-    // What failed has been given back or has come after all. The rest is booting.
-    Object.assign(order, { failure: undefined, receipt: undefined, tracedFromMs: undefined });
-  }
-  const failure = failureOf(draft, view, order, shortfall > 0 ? reported : undefined);
+  const isOverdue = order.waits.length > 0 && draft.isDue(order.timesOutAtMs);
+  const failure = isOverdue
+    ? timeoutOf(view, order)
+    : order.failure || shortfall === 0
+      ? undefined
+      : (launchFailure(pool) ?? reported);
   if (failure) {
-    const isFirst = !order.failure;
+    const step = shortfall >= awaited ? { from: pool.target - shortfall, to: pool.target } : undefined;
+    if (!order.failure && !barred) backOff(draft, pool.id, failure, step);
     order.failure = { ...failure, message: clip(failure.message) };
-    const step = shortfall >= missing ? { from: pool.target - shortfall, to: pool.target } : undefined;
-    if (isFirst && !view.barred) backOff(draft, pool.id, failure, step);
-  } else if (!order.failure && !view.barred && isAllRunning(pool)) {
-    // The cloud has no more news to poll for; only the nodes are left to appear.
-    draft.lookAgainIn(Math.max(1000, (nowMs - order.raisedAtMs) / 10));
+  }
+  if (isOverdue) {
+    giveUpOn(draft, view, true);
+    // Whatever was launched too lately to be given up on gets a wait of its own.
+    order.waits = [];
+    order = noteOrder(draft, view, pool.target, missing);
+  }
+  if (order.unfilled === 0) return close(draft, view);
+  // What failed has been given back, given up on, or has come after all. The rest is booting.
+  if (order.failure && shortfall === 0)
+    Object.assign(order, { failure: undefined, receipt: undefined, tracedFromMs: undefined });
+  // The cloud has no more news to poll for; only the nodes are left to watch.
+  if (!order.failure && !barred && isAllRunning(pool)) {
+    draft.lookAgainIn(Math.max(1000, (draft.nowMs - (order.waits[0]?.sinceMs ?? order.newestNodeAtMs)) / 10));
   }
 }
 
-function failureOf(
-  draft: Draft,
-  { pool, provisionTimeoutMs }: PoolView,
-  order: Order,
-  reported: Failure | undefined,
-): Failure | undefined {
-  if (order.failure?.kind === "timeout") return undefined;
-  const failure = order.failure ? undefined : (launchFailure(pool) ?? reported);
-  if (failure || !draft.isDue(order.timesOutAtMs)) return failure;
-  const said = order.failure?.message ?? pool.instances.find(({ progress }) => progress)?.progress;
-  const message = `${counted(order.unfilled, "node")} did not arrive within ${formatDuration(provisionTimeoutMs)}`;
+function timeoutOf({ pool, provisionTimeoutMs }: PoolView, { failure, waits }: Order): Failure {
+  if (failure?.kind === "timeout") return failure;
+  const said = failure?.message ?? pool.instances.find(({ progress }) => progress)?.progress;
+  const message = `${counted(waits[0]?.count ?? 0, "node")} did not arrive within ${formatDuration(provisionTimeoutMs)}`;
   return { kind: "timeout", message: said ? `${message}: ${said}` : message };
 }
 
@@ -128,15 +139,16 @@ export function launchFailure(pool: Pool): Failure | undefined {
   return failed && (failed.failure ?? { kind: "rejected", message: `${failed.id} failed to launch` });
 }
 
-function close(draft: Draft, { pool }: PoolView): void {
+function close(draft: Draft, { pool, members }: PoolView): void {
   const saved = draft.saved(pool.id);
   const { order, backoff } = saved;
   if (!order) return;
   const startedAtMs = Math.min(order.startedAtMs, saved.lastOrder?.startedAtMs ?? Infinity);
   saved.lastOrder = { startedAtMs, endedAtMs: draft.nowMs };
-  const wasDelivered = !order.failure && pool.target >= order.target;
-  if (wasDelivered && backoff && backoff.failure.kind !== "timeout" && order.raisedAtMs >= backoff.untilMs)
-    delete saved.backoff;
+  const hasDelivered = members.some(
+    ({ node, phase }) => phase === "usable" && node.createdAtMs >= order.startedAtMs - 1000,
+  );
+  if (hasDelivered && backoff && order.startedAtMs >= backoff.untilMs) delete saved.backoff;
   delete saved.order;
 }
 

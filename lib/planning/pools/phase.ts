@@ -35,6 +35,8 @@ export function sameTaint(a: Taint, b: Taint): boolean {
 
 export interface Expectation {
   template?: NodeTemplate;
+  /** The provider's own description. */
+  declared?: NodeTemplate;
   startupTaints: readonly string[];
   startupTimeoutMs: number;
   /** Nodes made since then came from an order that we saw. */

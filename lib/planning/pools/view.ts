@@ -29,7 +29,9 @@ export interface PoolView extends PoolSettings {
   unregistered: readonly Instance[];
   /** Nodes made since then came from a recent order. */
   orderedSinceMs: number;
-  /** When its newest node joined. */
+  /** When its target last rose. */
+  roseAtMs: number;
+  /** When the last node of that rise joined. A cloud that replaces lost nodes by itself is not growing. */
   grewAtMs: number;
 }
 
@@ -49,6 +51,7 @@ function viewPool(pool: Pool, matches: readonly Match[], overview: Overview, sta
       memory.template ? { ...memory.template, zones: pool.template?.zones } : pool.template,
       settings.entry,
     ),
+    declared: pool.template,
     startupTaints: config.scaleUp.startupTaints,
     startupTimeoutMs: settings.startupTimeoutMs,
     orderedSinceMs: orderedSince(state.pools[pool.id]),
@@ -58,8 +61,15 @@ function viewPool(pool: Pool, matches: readonly Match[], overview: Overview, sta
   const samples = samplesOf(members, memory);
   const learned = learnTemplate(samples, memory, expected);
   const declared = overridden(pool.template, settings.entry);
-  const template = overridden(rememberedTemplate(learned, samples), settings.entry) ?? declared;
+  const template = overridden(rememberedTemplate(learned, pool.template, samples), settings.entry) ?? declared;
   const registered = new Set(matches.map(({ instance }) => instance));
+  const newestBy = (untilMs: number): number =>
+    matches.reduce(
+      (latest, { node }) => (node.createdAtMs <= untilMs ? Math.max(latest, node.createdAtMs) : latest),
+      0,
+    );
+  const { size = { target: pool.target, roseAtMs: newestBy(Infinity) } } = state.pools[pool.id] ?? {};
+  const roseAtMs = pool.target > size.target ? nowMs : size.roseAtMs;
   const isFixed = !pool.optedIn && !settings.entry;
   const hasRange = !isFixed && Number.isFinite(settings.max) && settings.min <= settings.max;
   return {
@@ -78,7 +88,8 @@ function viewPool(pool: Pool, matches: readonly Match[], overview: Overview, sta
     members,
     unregistered: pool.instances.filter((instance) => isLive(instance) && !registered.has(instance)),
     orderedSinceMs: expected.orderedSinceMs,
-    grewAtMs: matches.reduce((latest, { node }) => Math.max(latest, node.createdAtMs), 0),
+    roseAtMs,
+    grewAtMs: Math.max(roseAtMs, newestBy(roseAtMs + settings.provisionTimeoutMs)),
   };
 }
 

@@ -43,7 +43,8 @@ export function followWrite(draft: Draft, { pool, barred }: PoolView): WriteStan
   // Replacing an instance leaves the target as it was, so the target cannot show that it happened.
   if (pool.target === write.to && write.from !== write.to) {
     // A resize that had to be sent again gets its whole timeout.
-    if (write.kind === "grow" && saved.order) saved.order.raisedAtMs = Math.max(saved.order.raisedAtMs, write.atMs);
+    const wait = write.kind === "grow" && write.phase !== "seen" ? saved.order?.waits.at(-1) : undefined;
+    if (wait) wait.sinceMs = Math.max(wait.sinceMs, write.atMs);
     write.phase = "seen";
     if (ageMs >= windowMs) delete saved.write;
     return settled;

@@ -145,6 +145,7 @@ class Judge {
   readonly #allowance: Allowance;
   readonly #isHealthy: boolean;
   readonly #isAllRead: boolean;
+  readonly #isDemandKnown: boolean;
 
   constructor(draft: Draft, observation: Observation, pools: readonly PoolStanding[]) {
     this.#draft = draft;
@@ -152,6 +153,7 @@ class Judge {
     this.#allowance = Allowance.of(observation, pools, draft.config);
     this.#isHealthy = isHealthy(observation.nodes, pools);
     this.#isAllRead = observation.unreadable.length === 0;
+    this.#isDemandKnown = !observation.isDemandUnknown;
   }
 
   /** Why the drain must not go on. */
@@ -159,6 +161,7 @@ class Judge {
     const { nowMs, config } = this.#draft;
     if (nowMs - drain.progressAtMs > config.scaleDown.drainTimeout)
       return `it got no further for ${formatDuration(config.scaleDown.drainTimeout)}`;
+    if (!this.#isDemandKnown) return "some demand could not be read";
     if (!standing || !member?.instance) {
       // A pool that cannot be read just now only holds the drain up.
       return this.#isAllRead || drain.taintedAtMs === undefined ? "it matches no instance of a pool" : undefined;

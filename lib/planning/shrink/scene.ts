@@ -1,6 +1,6 @@
 import { HOUR_MS } from "../../model/duration.ts";
 import type { Node } from "../../model/node.ts";
-import type { Draft } from "../draft.ts";
+import { clip, type Draft } from "../draft.ts";
 import type { NewDrain, Observation } from "../observation.ts";
 import type { PoolStanding } from "../pools/orders.ts";
 import type { Member } from "../pools/phase.ts";
@@ -8,6 +8,8 @@ import type { Member } from "../pools/phase.ts";
 /** Time for the scheduler to see a taint, or to try a pod that has been made again. */
 export const SCHEDULER_LAG_MS = 5000;
 export const LONGEST_SPARED_MS = 6 * HOUR_MS;
+/** Keeps the saved state small. */
+const MOST_SPARED = 200;
 
 export interface Place {
   node: Node;
@@ -44,5 +46,8 @@ export function spare({ draft: { state, nowMs, config }, places }: Scene, name: 
   const times = (state.spared[name]?.times ?? 0) + 1;
   const firstMs = places.get(name)?.standing?.unneededTimeMs ?? config.scaleDown.unneededTime;
   const untilMs = nowMs + Math.min(firstMs * 2 ** (times - 1), LONGEST_SPARED_MS);
-  state.spared[name] = { atMs: nowMs, untilMs, times, why };
+  const others = Object.entries(state.spared)
+    .sort(([, a], [, b]) => b.atMs - a.atMs)
+    .slice(0, MOST_SPARED - 1);
+  state.spared = { ...Object.fromEntries(others), [name]: { atMs: nowMs, untilMs, times, why: clip(why) } };
 }
