@@ -71,6 +71,7 @@ export class ShrinkingCluster extends PaperCluster {
       totals.evictions += sum(actions, (action) => (action.kind === "evict" ? action.pods.length : 0));
       totals.undone += news.filter(({ kind }) => kind === "undo").length;
       for (const action of actions) this.#carryOut(action);
+      this.#evict(actions.filter((action) => action.kind === "evict"));
       if (actions.length > 0) actedAtMs = this.nowMs;
       this.#schedule();
     }
@@ -83,14 +84,6 @@ export class ShrinkingCluster extends PaperCluster {
     if (action.kind === "taint") action.node.taints = [{ key: DRAIN_TAINT, effect: "NoSchedule" }];
     if (action.kind === "untaint") action.node.taints = [];
     if (action.kind === "grow") for (; pool.target < action.to; pool.target++) this.#deliver(pool);
-    if (action.kind === "evict") {
-      const { node, pods } = action;
-      this.podsByNode.set(
-        node.name,
-        this.podsByNode.get(node.name)!.filter((pod) => !pods.includes(pod)),
-      );
-      for (const pod of pods) this.waiting.add(this.#another(pod));
-    }
     if (action.kind === "remove") {
       pool.target = action.to;
       pool.instances = pool.instances.filter(({ id }) => !action.instanceIds.includes(id));
@@ -105,9 +98,22 @@ export class ShrinkingCluster extends PaperCluster {
     }
   }
 
-  /** Controllers make their pods side by side, so the order of eviction is lost. */
+  /** The nodes are drained side by side. */
+  #evict(evictions: readonly { node: Node; pods: readonly Pod[] }[]): void {
+    for (const { node, pods } of evictions)
+      this.podsByNode.set(
+        node.name,
+        this.podsByNode.get(node.name)!.filter((pod) => !pods.includes(pod)),
+      );
+    const turns = evictions.flatMap(({ pods }) => pods.map((pod, turn) => ({ pod, turn })));
+    for (const { pod } of turns.sort((a, b) => a.turn - b.turn)) this.waiting.add(this.#another(pod));
+  }
+
+  /** Controllers make their pods side by side, so the order of eviction is only roughly kept. */
   #schedule(): void {
-    const queue = [...this.waiting].map((pod) => ({ pod, turn: this.#random() })).sort((a, b) => a.turn - b.turn);
+    const queue = [...this.waiting]
+      .map((pod, index) => ({ pod, turn: index + 3 * this.#random() }))
+      .sort((a, b) => a.turn - b.turn);
     const open = { nodes: this.nodes.filter((node) => !hasDrainTaint(node)), bind: this.bind.bind(this) };
     const view = { ...open, podsByNode: this.podsByNode, nowMs: this.nowMs } as PaperCluster;
     schedule(

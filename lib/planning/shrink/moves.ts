@@ -60,10 +60,13 @@ export class Mover {
     return stranded;
   }
 
-  /** The same, with each pod going where the scheduler would likely put it. It spreads them, so this is the harder test. */
-  removeAsScheduled(host: Host): Pod | undefined {
+  /**
+   * The same, with each pod going where the scheduler would likely put it. It spreads them, so this is the harder test.
+   * There must be room left for the pods of `margin` too, which are not kept.
+   */
+  removeAsScheduled(host: Host, margin: readonly Pod[]): Pod | undefined {
     const others = this.#destinations.filter((other) => other !== host && !this.#gone.has(other));
-    return this.#remove(host, (pod) => likelyHost(this.#snapshot, pod, others));
+    return this.#remove(host, (pod) => likelyHost(this.#snapshot, pod, others), margin);
   }
 
   #firstFit(search: Search, pod: Pod, from: Host): Host | undefined {
@@ -96,20 +99,21 @@ export class Mover {
     });
   }
 
-  #remove(host: Host, find: (pod: Pod) => Host | undefined): Pod | undefined {
+  #remove(host: Host, find: (pod: Pod) => Host | undefined, margin: readonly Pod[] = []): Pod | undefined {
     const snapshot = this.#snapshot;
-    const pods = largestFirst([...host.pods].filter(this.#needsRoom));
-    const checkpoint = snapshot.checkpoint();
-    snapshot.removeNode(host);
-    for (const pod of pods) {
+    const isStranded = (pod: Pod): boolean => {
       const destination = find(pod);
-      if (!destination) {
-        snapshot.rollback(checkpoint);
-        return pod;
-      }
-      snapshot.place(pod, destination);
-    }
-    this.#gone.add(host);
-    return undefined;
+      if (destination) snapshot.place(pod, destination);
+      return !destination;
+    };
+    const pods = largestFirst([...host.pods].filter(this.#needsRoom));
+    const start = snapshot.checkpoint();
+    snapshot.removeNode(host);
+    let stranded = pods.find(isStranded);
+    const moved = snapshot.checkpoint();
+    stranded ??= margin.find(isStranded);
+    snapshot.rollback(stranded ? start : moved);
+    if (!stranded) this.#gone.add(host);
+    return stranded;
   }
 }

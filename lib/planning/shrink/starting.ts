@@ -1,14 +1,19 @@
 import { openWindow } from "../../holds/schedule.ts";
 import { type Pod, podName } from "../../model/pod.ts";
+import { entry } from "../../scheduling/maps.ts";
+import type { Host } from "../../scheduling/snapshot.ts";
 import type { Draft } from "../draft.ts";
 import type { NewDrain } from "../observation.ts";
+import type { PoolStanding } from "../pools/orders.ts";
 import type { EvictionRules, Keep } from "./blockers.ts";
 import { type Candidate, drainOf } from "./candidates.ts";
 import { type Ground, needsRoom } from "./ground.ts";
-import { Mover } from "./moves.ts";
+import { largestFirst, Mover } from "./moves.ts";
 
-/** A dry run at the scheduler's pace costs a look at every node for every pod, so only so many are tried in a scan. */
-const MOST_TRIALS = 50;
+/** A trial costs a look at every node for every pod, so a scan gives up on a pool after this many have failed. */
+const MOST_FAILED_TRIALS = 20;
+/** The share of the moving pods, the largest, that must fit twice for drains to run side by side. */
+const MARGIN = 0.2;
 
 export function isInWindow({ config, nowMs }: Draft): boolean {
   const { windows } = config.scaleDown;
@@ -27,19 +32,18 @@ export function chooseDrains(
   const mover = new Mover(snapshot, usable, needsRoom);
   const start = new Map<string, NewDrain>();
   const isOpen = isInWindow(draft);
-  let trials = 0;
+  const failures = new Map<PoolStanding, Keep[]>();
   // Empty nodes go first, or pods would be moved onto them.
   for (const candidate of ripe.toSorted((a, b) => Number(a.pods.length > 0) - Number(b.pods.length > 0))) {
-    const { node, pods, isBroken } = candidate;
+    const { node, pods, standing, isBroken } = candidate;
     const host = snapshot.hosts.get(node.name);
     let keep = isOpen || isBroken ? turns.refusal(pods) : OUTSIDE_WINDOW;
-    if (!keep && pods.length > 0 && ++trials > MOST_TRIALS) keep = AWAITING_TURN;
-    const stranded = !keep && host ? mover.removeAsScheduled(host) : undefined;
-    if (stranded)
-      keep = {
-        reason: "pods-do-not-fit",
-        detail: `the scheduler would likely leave pod ${podName(stranded)} without room`,
-      };
+    if (!keep && host) {
+      const failed = entry(failures, standing, () => []);
+      const givenUp = pods.length > 0 ? failed[MOST_FAILED_TRIALS - 1] : undefined;
+      keep = givenUp ? { ...givenUp, detail: GIVEN_UP } : tryRemoving(mover, host, turns.marginFor(pods));
+      if (keep) failed.push(keep);
+    }
     verdicts.set(
       node.name,
       keep ?? {
@@ -56,6 +60,17 @@ export function chooseDrains(
   return { start, destinations: new Set(grown.map(({ node }) => node.name)) };
 }
 
+function tryRemoving(mover: Mover, host: Host, margin: readonly Pod[]): Keep | undefined {
+  const stranded = mover.removeAsScheduled(host, margin);
+  if (!stranded) return undefined;
+  if (margin.length > 0) return AWAITING_TURN;
+  return {
+    reason: "pods-do-not-fit",
+    detail: `the scheduler would likely leave pod ${podName(stranded)} without room`,
+  };
+}
+
+const GIVEN_UP = "the scheduler would likely find too little room for the nodes ahead of it in its pool";
 export const OUTSIDE_WINDOW: Keep = {
   reason: "unneeded-outside-window",
   detail: "no window of scaleDown.windows is open",
@@ -67,6 +82,7 @@ class Turns {
   readonly #rules: EvictionRules;
   #nodes: number;
   #drains: number;
+  readonly #moving: Pod[] = [];
   /** Workloads with no budget that are losing a pod. They lose the pods of one node at a time. */
   readonly #exposed = new Set<string | undefined>();
 
@@ -79,7 +95,7 @@ class Turns {
     for (const [name, { pods }] of Object.entries(draft.state.drains)) {
       this.#nodes--;
       this.#drains -= Number(pods.length > 0);
-      this.#expose(observation.podsByNode.get(name) ?? []);
+      this.#follow(observation.podsByNode.get(name) ?? []);
     }
   }
 
@@ -94,13 +110,21 @@ class Turns {
     );
   }
 
+  /** The pods of several drains reach the scheduler in any order, and a small one can take a large one's only room. */
+  marginFor(pods: readonly Pod[]): Pod[] {
+    if (pods.length === 0 || this.#moving.length === 0) return [];
+    const moving = largestFirst([...this.#moving, ...pods.filter(needsRoom)]);
+    return moving.slice(0, Math.ceil(MARGIN * moving.length)).map((pod) => ({ ...pod }));
+  }
+
   take(pods: readonly Pod[]): void {
     this.#nodes--;
     this.#drains -= Number(pods.length > 0);
-    this.#expose(pods);
+    this.#follow(pods);
   }
 
-  #expose(pods: readonly Pod[]): void {
+  #follow(pods: readonly Pod[]): void {
+    this.#moving.push(...pods.filter(needsRoom));
     for (const pod of pods)
       if (pod.role === "workload" && this.#rules.budgetsOf(pod).length === 0) this.#exposed.add(pod.controller?.uid);
   }
