@@ -13,6 +13,8 @@ async function readAll(bytes, cuts = []) {
   return values;
 }
 
+fc.configureGlobal({ seed: 1 });
+
 const lines = fc.array(fc.json({ stringUnit: "grapheme" }));
 
 test("a stream gives the same values wherever it is split, even inside a character", async () => {
