@@ -24,6 +24,8 @@ const MOST_FALLBACKS = 12;
 export interface PassResult {
   state: State;
   owners: ReadonlyMap<string, Provider>;
+  /** What the pass saw, if it did nothing to change that. */
+  sight?: Sight;
 }
 
 export interface PassOptions {
@@ -98,7 +100,7 @@ async function tryStep(
     unscheduled: observation.unscheduled,
     events: [],
   };
-  if (!acted) return { state, owners: sight.owners, findings, needsFallback: false };
+  if (!acted) return { state, owners: sight.owners, sight, findings, needsFallback: false };
 
   const { draft, needsFallback, events } = acted;
   announce(cluster, draft.news, plan.report);

@@ -36,14 +36,13 @@ export async function reconcile(
     if (hops <= MOST_HOPS) await queue.send({ cluster: config.cluster.name, cause, atMs: kube.now(), hops, poller });
   };
   const id = randomId(platform);
-  const isPoller = (passed: PassResult | undefined): passed is PassResult => passed?.state.poller?.holder === id;
 
   const insists = causes.has("schedule") || causes.has("poll");
   const needsPass = insists || causes.has("pods") || causes.has("webhook");
   const passed = needsPass ? await runPass(cluster, deadlineMs, { candidacy: { id, insists } }) : undefined;
   const needsScan = causes.has("schedule") || causes.has("scan");
-  if (!isPoller(passed)) {
-    if (needsScan) await shrink(cluster, untilMs, deadlineMs, (poller) => send("poll", poller));
+  if (!passed || passed.state.poller?.holder !== id) {
+    if (needsScan) await shrink(cluster, passed, untilMs, deadlineMs, (poller) => send("poll", poller));
     return;
   }
   // A scan of a large cluster takes a while, so it gets an invocation of its own rather than delay the polling.
@@ -54,6 +53,7 @@ export async function reconcile(
 /** Scans, once or as often as short timers need, and starts the drains that are due. Another invocation follows them up. */
 async function shrink(
   cluster: Cluster,
+  passed: PassResult | undefined,
   untilMs: number,
   deadlineMs: number,
   handOver: (poller: string) => Promise<void>,
@@ -62,8 +62,8 @@ async function shrink(
   await sweepHolds(cluster, deadlineMs).catch((error: unknown) =>
     log(cluster, "warn", `Could not delete expired holds: ${messageOf(error)}`),
   );
-  for (;;) {
-    const { proposal, everyMs } = await scan(cluster, deadlineMs);
+  for (let before = passed; ; before = undefined) {
+    const { proposal, everyMs } = await scan(cluster, deadlineMs, before);
     if (proposal) {
       const id = randomId(platform);
       const { state } = await runPass(cluster, deadlineMs, { candidacy: { id, insists: false }, proposal });

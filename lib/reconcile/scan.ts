@@ -8,6 +8,7 @@ import { type Survey, survey, type Timers } from "../planning/shrink/survey.ts";
 import type { Cluster } from "./cluster.ts";
 import { readState } from "./lease.ts";
 import { readDetails, readOverview } from "./observe.ts";
+import type { PassResult } from "./pass.ts";
 import { scanStore } from "./stores.ts";
 
 const MOST_KEPT = 300;
@@ -24,17 +25,23 @@ export function timersOf(scan: Scan | undefined, nowMs: number): Timers {
   return scan && nowMs - scan.scannedAtMs < LONGEST_GAP_MS ? scan : { unneededSince: {} };
 }
 
-/** Reads every pod and saves which nodes are unneeded, with no lease, unless another scan has just done so. */
-export async function scan(cluster: Cluster, deadlineMs: number): Promise<Scanned> {
+/**
+ * Reads every pod and saves which nodes are unneeded, with no lease, unless another scan has just done so. It goes on
+ * from what the pass `before` it saw, which halves the calls of a quiet minute.
+ */
+export async function scan(cluster: Cluster, deadlineMs: number, before?: PassResult): Promise<Scanned> {
   const { config, kube } = cluster;
   const store = scanStore(cluster);
-  const [{ state }, last] = await Promise.all([readState(cluster, deadlineMs), store.read(deadlineMs)]);
+  const [{ state }, last] = await Promise.all([
+    before?.sight ? before : readState(cluster, deadlineMs),
+    store.read(deadlineMs),
+  ]);
   const sinceLastMs = kube.now() - (last.value?.scannedAtMs ?? 0);
   // Schedules fire anywhere within their minute, so half the interval has to do.
   const lastEveryMs = last.value?.everyMs ?? 0;
   if (sinceLastMs >= 0 && sinceLastMs < lastEveryMs / 2) return { everyMs: lastEveryMs };
 
-  const sight = await readOverview(cluster, state, deadlineMs);
+  const sight = before?.sight ?? (await readOverview(cluster, state, deadlineMs));
   const { nowMs } = sight.overview;
   const shrinkable = viewPools(sight.overview, state, config).filter(
     ({ barred, members, min }) =>
