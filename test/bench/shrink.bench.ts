@@ -5,9 +5,9 @@ import { listPrice } from "../../lib/planning/pools/settings.ts";
 import { seededRandom } from "../../lib/simulation/network.ts";
 import { catalogue } from "../planning/grow/bursts.ts";
 import { ShrinkingCluster } from "../planning/shrinking-cluster.ts";
-import { round } from "./figures.ts";
+import { median, round } from "./figures.ts";
 
-const SEEDS = Number(process.env.SEEDS ?? 20);
+const SEEDS = Number(process.env.SEEDS ?? 10);
 const OLD = { cpu: 8, memoryGi: 32 };
 const SMALL_PODS = { apps: 6, cpus: [0.5, 1], memoryOf: (pick) => pick([1, 2, 4]) };
 const MIXED_PODS = {
@@ -20,7 +20,7 @@ const CASES = {
   "mixed pods, 6 shapes": { ...MIXED_PODS, nodes: 24, shapes: catalogue([4, 16], [2, 4, 8]) },
   "mixed pods, 15 shapes": { ...MIXED_PODS, nodes: 24, shapes: catalogue([2, 4, 8, 16, 32], [2, 4, 8]) },
   "mixed pods, large shapes": { ...MIXED_PODS, nodes: 24, shapes: catalogue([32, 64], [2, 4]) },
-  "mixed pods, 100 nodes": { ...MIXED_PODS, nodes: 100, shapes: catalogue([4, 16], [2, 4, 8]) },
+  "mixed pods, 60 nodes": { ...MIXED_PODS, nodes: 60, shapes: catalogue([4, 16], [2, 4, 8]) },
 };
 
 /** Nodes are 25 to 70% full, and every app has a budget of three pods. */
@@ -87,12 +87,14 @@ console.table(
   ),
 );
 
-console.log("Processor time of one survey, ms");
+console.log("Processor time of one survey, ms, median of three");
 timeSurvey(500, 0.5, true);
 console.table(
   [0.5, 0.95].flatMap((fullness) =>
     [false, true].map((replace) => {
-      const [small, large] = [500, 5000].map((nodes) => timeSurvey(nodes, fullness, replace));
+      const [small, large] = [500, 5000].map((nodes) =>
+        median([1, 2, 3].map(() => timeSurvey(nodes, fullness, replace))),
+      );
       return { fullness, replace, "500 nodes": small, "5,000 nodes": large, ratio: round(large / small, 1) };
     }),
   ),

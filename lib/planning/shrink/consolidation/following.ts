@@ -38,6 +38,7 @@ export function followConsolidation(scene: Scene, step: ConsolidationStep | unde
   const progressAtMs = Math.max(...drains.map((drain) => drain.progressAtMs));
   for (const drain of drains) if (drain.emptiedAtMs === undefined) drain.progressAtMs = progressAtMs;
   const current = currentWave(scene, consolidation, progressAtMs);
+  if (current < consolidation.waves.length) draft.lookAgainIn(Math.max(500, (nowMs - progressAtMs) / 5));
   if (!reserve(scene, consolidation, current + 1)) return undefined;
   if (drains.length === 0) end(draft, consolidation);
   return gateOf(observation, consolidation, current);

@@ -18,6 +18,8 @@ import { type Load, repack } from "./repacking.ts";
 
 /** Bounds the work of one scan. The most wasteful nodes are tried first. */
 const MOST_SHORTLISTS = 12;
+/** Waves run one after another while both sets of nodes are paid for, so savings are made in small steps. */
+const MOST_NODES_FOR_SAVING = 5;
 
 /** A node that could be replaced. */
 export interface Source extends Candidate {
@@ -83,7 +85,8 @@ function shortlists(
   isReturn: boolean,
 ): Shortlist[] {
   const { maxDrainsAtOnce, maxNodesAtOnce } = draft.config.scaleDown;
-  const most = Math.min(maxDrainsAtOnce, maxNodesAtOnce - Object.keys(draft.state.drains).length);
+  const allowed = Math.min(maxDrainsAtOnce, maxNodesAtOnce - Object.keys(draft.state.drains).length);
+  const most = isReturn ? allowed : Math.min(allowed, MOST_NODES_FOR_SAVING);
   const zones = new Set(observation.nodes.flatMap(({ labels }) => labels[ZONE_LABEL] ?? []));
   const cohorts = groupBy(sources, ({ standing, node }) => `${standing.priority} ${node.labels[ZONE_LABEL]}`);
   const lists = [...cohorts.values()].flatMap((cohort) => {
