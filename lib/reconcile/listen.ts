@@ -11,6 +11,9 @@ export const LISTEN_MS = 65_000;
 
 const QUIET_MS = 200;
 const LONGEST_GATHER_MS = 3000;
+/** A burst of more pods than this is worth planning as one, so both waits stretch with it, up to threefold. */
+const LARGE_BURST = 50;
+const MOST_STRETCH = 3;
 const RESEND_MS = 1000;
 
 /** A kind of object that can ask for room. */
@@ -124,7 +127,8 @@ class Burst {
   readonly #wake: () => Promise<void>;
   /** When each pod that has no verdict yet arrived. Those that find a node drop out, so a busy cluster delays nothing. */
   readonly #undecided = new Map<string, number>();
-  #lastDemandMs: number | undefined;
+  #demands = 0;
+  #lastDemandMs = 0;
   #sent: Promise<unknown> = Promise.resolve();
 
   constructor(clock: Clock, wake: () => Promise<void>) {
@@ -133,13 +137,12 @@ class Burst {
   }
 
   demand(): void {
-    const isFirst = this.#lastDemandMs === undefined;
     this.#lastDemandMs = this.#clock.now();
-    if (isFirst) this.#sent = Promise.all([this.#sent, this.#gather()]);
+    if (this.#demands++ === 0) this.#sent = Promise.all([this.#sent, this.#gather()]);
   }
 
   expect(key: string): void {
-    if (this.#lastDemandMs !== undefined && !this.#undecided.has(key)) this.#undecided.set(key, this.#clock.now());
+    if (this.#demands > 0 && !this.#undecided.has(key)) this.#undecided.set(key, this.#clock.now());
   }
 
   forget(key: string): void {
@@ -151,13 +154,14 @@ class Burst {
   }
 
   async #gather(): Promise<void> {
-    const latestMs = this.#clock.now() + LONGEST_GATHER_MS;
+    const startMs = this.#clock.now();
     for (let waitMs = QUIET_MS; waitMs > 0;) {
       await sleep(this.#clock, waitMs);
-      const lastArrivalMs = Math.max(this.#lastDemandMs ?? 0, ...this.#undecided.values());
-      waitMs = Math.min(lastArrivalMs + QUIET_MS, latestMs) - this.#clock.now();
+      const lastArrivalMs = Math.max(this.#lastDemandMs, ...this.#undecided.values());
+      const stretch = Math.min(Math.max(this.#demands / LARGE_BURST, 1), MOST_STRETCH);
+      waitMs = Math.min(lastArrivalMs + stretch * QUIET_MS, startMs + stretch * LONGEST_GATHER_MS) - this.#clock.now();
     }
-    this.#lastDemandMs = undefined;
+    this.#demands = 0;
     this.#undecided.clear();
     await this.#wake();
   }

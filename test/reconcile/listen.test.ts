@@ -147,6 +147,16 @@ describe("gathering", () => {
     expect(world.wakes.map(({ atMs }) => atMs - startMs)).toEqual([3000, 6010]);
   });
 
+  test("a large burst is one wake-up across short pauses, and a flood still wakes after nine seconds", async () => {
+    const world = await aCluster();
+    await world.start();
+    const startMs = world.clock.now();
+    await every(world, 20, 200, world.addWaitingPod);
+    await world.clock.run(500);
+    await every(world, 20, 250, (name) => world.addWaitingPod(`more-${name}`));
+    expect(world.wakes.map(({ atMs }) => atMs - startMs)).toEqual([9000]);
+  });
+
   test("pods that await their verdict prolong it, and pods that find a node do not", async () => {
     const world = await aCluster();
     await world.start();

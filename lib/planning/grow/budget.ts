@@ -78,6 +78,15 @@ export class Budget {
     return this.#wouldCreate(standing) && this.#newPools.left < 1 ? this.#newPools.note : undefined;
   }
 
+  /** How many more nodes the pool could have if no other got any. */
+  most(standing: PoolStanding, heedsGuesses = true): number {
+    if (this.refusal(standing, heedsGuesses)) return 0;
+    const binding = (this.#charges.get(standing) ?? []).filter(
+      ({ allowance, perNode }) => perNode > 0 && (heedsGuesses || !allowance.isGuess),
+    );
+    return Math.min(...binding.map(({ allowance, perNode }) => Math.floor(allowance.left / perNode)));
+  }
+
   /** Whether what the pool already has, or has on order, is beyond its maximum or a cluster limit. */
   isOverdrawn(standing: PoolStanding): boolean {
     return (

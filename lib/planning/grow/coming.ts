@@ -55,6 +55,7 @@ export function offerPlaceholders(
       kind: picture.kindOf(blueprint, zone),
       pricePerHour,
       size: () => taken,
+      most: () => waiting.length - taken,
       isAvailable: () => taken < waiting.length,
       take() {
         layout.onUndo(() => taken--);

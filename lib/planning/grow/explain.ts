@@ -52,7 +52,7 @@ export function explainGroups(
     const seated = group.pods.map((pod, index) => ({ pod, host: group.seats[index] }));
     return [...groupBy(seated, ({ host }) => outcomeOf(host))].map(([reason, alike]) => {
       const pods = alike.map(({ pod }) => pod);
-      const grown = new Set(alike.map(({ host }) => buyers.get(host ?? undefined)));
+      const grown = new Set(alike.map(({ host }) => buyers.get(host)));
       const asksPools = reason === "scale-up" || reason === "no-pool-helps";
       const verdicts = asksPools
         ? market.pools.map((standing) =>
@@ -98,17 +98,18 @@ function verdictOf(
       reason: "scale-up",
       detail: `${target}->${target + market.budget.bought(standing)} (max: ${max})`,
     });
-  if (barred) return verdict(barred);
   const misfits = market.kindsOf(standing).map((kind) => kind.misfit(group));
+  const misfit = misfits.includes(undefined) ? undefined : misfits[0];
+  // Another autoscaler's pool is a rival only for the pods that could use it.
+  if (barred) return verdict((barred.reason === "other-autoscaler" && misfit) || barred);
   if (misfits.length === 0) {
     return verdict({
       reason: "no-template",
       detail: pool.templateAdvice ?? "its nodes' size is unknown; set resources in its entry under pools",
     });
   }
-  const refusal: (Note & { retryAtMs?: number }) | undefined = misfits.includes(undefined)
-    ? (growthBar(draft, standing) ?? market.budget.refusal(standing))
-    : misfits[0];
+  const refusal: (Note & { retryAtMs?: number }) | undefined =
+    misfit ?? growthBar(draft, standing) ?? market.budget.refusal(standing);
   if (!grown && refusal?.retryAtMs) draft.isDue(refusal.retryAtMs);
   if (refusal) return verdict(refusal);
   return verdict(

@@ -1,8 +1,8 @@
 import type { Group } from "./groups.ts";
 import type { NodeKind } from "./offer.ts";
 
-/** With more groups than this, an even sample of them fills a node about as well. */
-const MOST_CANDIDATES = 256;
+/** With more groups than this, a sample of them fills a node about as well. */
+const MOST_CANDIDATES = 64;
 
 /** How many pods of each group one node would take, and what they are worth together. */
 export interface Filling {
@@ -18,39 +18,51 @@ interface Candidate {
 
 /** Estimates how well nodes of one kind can be filled. It weighs amounts only; seating checks every rule. */
 export class Filler {
-  readonly #candidates = new Map<Group, Candidate>();
-  #sample: Candidate[];
+  readonly #kind: NodeKind;
+  readonly #groups: readonly Group[];
+  readonly #names: string[];
+  #drawn = 0;
+  #sample: Candidate[] = [];
   #last?: { seed: Group; filling: Filling };
 
   constructor(kind: NodeKind, groups: readonly Group[]) {
-    const fitting = groups.filter((group) => group.left > 0 && !kind.misfit(group));
-    const names = [...new Set(fitting.flatMap(({ pod }) => Object.keys(pod.shape.requests)))];
-    for (const group of fitting) {
-      const { requests } = group.pod.shape;
-      const shares = names.map((name) => (requests[name] ? requests[name] / (kind.free[name] ?? 0) : 0));
-      this.#candidates.set(group, { group, shares: [...shares, 1 / (kind.free.pods ?? 0)] });
-    }
-    const stride = Math.ceil(fitting.length / MOST_CANDIDATES);
-    this.#sample = [...this.#candidates.values()].filter((_, index) => index % stride === 0);
+    this.#kind = kind;
+    this.#groups = groups;
+    this.#names = Object.keys(kind.free).filter((name) => kind.empty.free(name) > 0);
   }
 
   /** A good load for one node that holds a pod of `seed`; undefined when none fits. */
   fill(seed: Group): Filling | undefined {
-    const first = this.#candidates.get(seed);
-    if (!first) return undefined;
+    if (this.#kind.misfit(seed)) return undefined;
     if (this.#last?.seed === seed && isStillPossible(this.#last.filling)) return this.#last.filling;
-    this.#sample = this.#sample.filter(({ group }) => group.left > 0);
+    this.#restock();
+    const first = this.#candidate(seed);
     const load = new Load(first.shares.length);
     load.add(first, 1);
     // Pods with nowhere else to go, or that matter more, come before those that merely fill the gaps.
-    const { choices, pod } = seed;
-    const peers = this.#sample.filter(
-      ({ group }) => group.choices <= choices && group.pod.shape.priority >= pod.shape.priority,
-    );
-    load.fillFrom([first, ...peers]);
-    if (peers.length < this.#sample.length) load.fillFrom([...this.#sample]);
+    const isPeer = ({ group }: Candidate): boolean =>
+      group.choices <= seed.choices && group.pod.shape.priority >= seed.pod.shape.priority;
+    load.fillFrom([first, ...this.#sample.filter(isPeer)]);
+    load.fillFrom(this.#sample.filter((candidate) => !isPeer(candidate)));
     this.#last = { seed, filling: load };
     return load;
+  }
+
+  /** Draws from all along the groups, so that the sample has large pods and small. */
+  #restock(): void {
+    this.#sample = this.#sample.filter(({ group }) => group.left > 0);
+    const stride = Math.ceil(this.#groups.length / MOST_CANDIDATES);
+    for (; this.#sample.length < MOST_CANDIDATES && this.#drawn < stride * MOST_CANDIDATES; this.#drawn++) {
+      const group = this.#groups[(this.#drawn % MOST_CANDIDATES) * stride + Math.floor(this.#drawn / MOST_CANDIDATES)];
+      if (group && group.left > 0 && !this.#kind.misfit(group)) this.#sample.push(this.#candidate(group));
+    }
+  }
+
+  #candidate(group: Group): Candidate {
+    const { requests } = group.pod.shape;
+    const shareOf = (name: string): number =>
+      (name === "pods" ? 1 : (requests[name] ?? 0)) / this.#kind.empty.free(name);
+    return { group, shares: this.#names.map(shareOf) };
   }
 }
 

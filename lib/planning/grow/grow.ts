@@ -4,19 +4,20 @@ import type { Node } from "../../model/node.ts";
 import type { Pod } from "../../model/pod.ts";
 import type { WriteReason } from "../../model/reasons.ts";
 import type { HoldStatus, PendingStatus } from "../../model/status.ts";
+import { counted } from "../../model/words.ts";
 import type { Draft } from "../draft.ts";
 import { type Floor, floorsOf, heldPods } from "../holds.ts";
-import { isNewerThan } from "../needs.ts";
 import type { Observation } from "../observation.ts";
 import { noteOrder, type PoolStanding } from "../pools/orders.ts";
+import { SETTLING_MS } from "../pools/phase.ts";
 import { expireRequests, openRequests, serveRequest } from "../requests.ts";
 import { Room } from "../room.ts";
 import { buyReplacements } from "../shrink/consolidation/buying.ts";
 import { askingPods, isExpendable } from "./demand.ts";
 import { explainExcused, explainGroups } from "./explain.ts";
-import { copies, type Group, groupPods, hasPeerRules } from "./groups.ts";
+import { copies } from "./groups.ts";
 import { Market } from "./market.ts";
-import { isRoundOpen, saveRound, splitByRound } from "./round.ts";
+import { servePods } from "./round.ts";
 
 export interface Growth {
   pending: PendingStatus[];
@@ -64,36 +65,11 @@ export function planGrowth(draft: Draft, observation: Observation, pools: readon
   return { pending, needed, holds: [...floors.map((floor) => floorStatus(floor, market)), ...held] };
 }
 
-/** The scheduler takes an expendable pod's room at once, so on a node that it has judged that room is no help. */
+/** The scheduler takes an expendable pod's room at once, if it may, so only on a new node is that room a help. */
 function roomFor(draft: Draft, observation: Observation, pools: readonly PoolStanding[], asking: readonly Pod[]): Room {
-  const isNewer = isNewerThan(asking, pools, observation.nowMs);
   const counts = (pod: Pod, node: Node): boolean =>
-    !isExpendable(pod, draft.config) || (asking.length > 0 && !isNewer(node));
+    !isExpendable(pod, draft.config) || (asking.length > 0 && draft.nowMs - node.createdAtMs > SETTLING_MS);
   return new Room(observation, pools, draft.state, counts);
-}
-
-function servePods(
-  draft: Draft,
-  observation: Observation,
-  market: Market,
-  asking: readonly Pod[],
-): { groups: Group[]; deferred: Set<Group> } {
-  const labelsMatter =
-    asking.some(hasPeerRules) || [...observation.podsByNode.values()].some((pods) => pods.some(hasPeerRules));
-  const split = splitByRound(draft, asking);
-  const covered = groupPods(split.covered, labelsMatter);
-  const fresh = groupPods(split.fresh, labelsMatter);
-  market.seat(covered);
-  const isOpen = isRoundOpen(draft, market.pools, covered);
-  market.seat(fresh);
-
-  const waiting = isOpen ? covered : [];
-  const buying = isOpen ? fresh : [...covered, ...fresh];
-  const boughtBefore = market.purchases.length;
-  market.buy(buying, "pending-pods");
-  if (isOpen || market.purchases.length > boughtBefore) saveRound(draft, isOpen, waiting, buying);
-  else delete draft.state.round;
-  return { groups: [...covered, ...fresh], deferred: new Set(waiting) };
 }
 
 function serveHolds(draft: Draft, observation: Observation, market: Market): HoldStatus[] {
@@ -109,7 +85,7 @@ function serveHolds(draft: Draft, observation: Observation, market: Market): Hol
   return held.map(({ hold, groups }) =>
     holdStatus(
       hold,
-      `room for ${hold.count} pod(s)`,
+      `room for ${counted(hold.count, "pod")}`,
       sum(groups, (group) => group.left),
     ),
   );
@@ -120,7 +96,7 @@ function floorStatus({ hold, view }: Floor, market: Market): HoldStatus {
   const size = standing
     ? standing.target - standing.missing + standing.placeholders + market.budget.bought(standing)
     : 0;
-  const asks = `${hold.count} node(s) of ${hold.pool}${standing ? "" : ", which names no pool"}`;
+  const asks = `${counted(hold.count, "node")} of ${hold.pool}${standing ? "" : ", which names no pool"}`;
   return holdStatus(hold, asks, Math.max(0, hold.count - size));
 }
 

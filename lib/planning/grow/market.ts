@@ -5,6 +5,7 @@ import type { Observation } from "../observation.ts";
 import type { PoolStanding } from "../pools/orders.ts";
 import { type Blueprint, blueprintOf, type Room, ZoneTally } from "../room.ts";
 import { Budget } from "./budget.ts";
+import { packRound } from "./burst.ts";
 import { offerPlaceholders, unreadablePlaceholders } from "./coming.ts";
 import { byUrgency, type Group } from "./groups.ts";
 import { Layout } from "./layout.ts";
@@ -22,7 +23,7 @@ export interface Purchase {
 interface Stall {
   blueprint: Blueprint;
   zones: ZoneTally;
-  kinds: Map<string | undefined, NodeKind>;
+  kinds: NodeKind[];
 }
 
 /** Finds seats for demand: on nodes that exist, on nodes on their way, and last on nodes that it buys. */
@@ -55,7 +56,7 @@ export class Market {
       this.#stalls.set(standing, {
         blueprint,
         zones,
-        kinds: new Map([...zones.counts.keys()].map((zone) => [zone, kindOf(blueprint, zone)])),
+        kinds: [...zones.counts.keys()].map((zone) => kindOf(blueprint, zone)),
       });
       placeholders.push({
         poolId: standing.pool.id,
@@ -69,8 +70,8 @@ export class Market {
       this.#coming.push(...offerPlaceholders(this.layout, pool, { addNode: room.addNode.bind(room), kindOf }));
   }
 
-  kindsOf(standing: PoolStanding): NodeKind[] {
-    return [...(this.#stalls.get(standing)?.kinds.values() ?? [])];
+  kindsOf(standing: PoolStanding): readonly NodeKind[] {
+    return this.#stalls.get(standing)?.kinds ?? [];
   }
 
   /** Buys for the pool's own sake, as far as its budget goes. Pods may then use the nodes. */
@@ -87,55 +88,63 @@ export class Market {
   /** Seats what it can without buying: on nodes that work, then on those on their way, then on those being drained. */
   seat(groups: readonly Group[]): void {
     for (const group of groups) group.choices = this.pools.filter((standing) => this.#suits(standing, group)).length;
-    for (const group of groups.toSorted(byUrgency)) this.layout.seatAll(group, this.layout.open);
-    pack(this.layout, groups, this.#coming);
-    for (const group of groups.toSorted(byUrgency)) this.layout.seatAll(group, this.room.draining);
+    const sorted = groups.toSorted(byUrgency);
+    for (const group of sorted) this.layout.seatAll(group, this.layout.open);
+    pack(this.layout, sorted, this.#coming);
+    for (const group of sorted) this.layout.seatAll(group, this.room.draining);
   }
 
   /** Buys for the pods that `seat` left standing. A strict purchase never goes against a cloud's word on its quota. */
   buy(groups: readonly Group[], reason: WriteReason, isStrict = false): void {
-    const waiting = groups.filter((group) => group.left > 0);
-    const sinceMs = ({ pods }: Group): number =>
-      pods.reduce((first, pod) => Math.min(first, pod.unschedulableSinceMs ?? pod.createdAtMs), Infinity);
-    const ages = waiting.map((group) => ({ group, sinceMs: sinceMs(group) })).sort((a, b) => a.sinceMs - b.sinceMs);
-    const tiers = rankPools(
-      this.#draft,
-      this.#observation,
-      this.pools,
-      (standing) => ages.find(({ group }) => this.#suits(standing, group))?.sinceMs ?? Infinity,
-    );
-    for (const tier of tiers)
-      packCheapest(
-        this.layout,
-        waiting,
-        tier.flatMap((standing) => this.offersOf(standing, reason)),
-      );
-    if (isStrict) return;
-    for (const tier of tiers) {
-      const doubted = tier.filter((standing) => this.#isLastResort(standing));
-      if (doubted.length > 0)
-        packCheapest(
-          this.layout,
-          waiting,
-          doubted.flatMap((standing) => this.offersOf(standing, reason, false)),
-        );
+    for (const offers of this.#tiersFor(groups, reason, isStrict)) packCheapest(this.layout, groups, offers);
+  }
+
+  /** Buys for pending pods. From `fewestNodes` up it may leave some for the next round, and returns their groups. */
+  buyRound(groups: readonly Group[], fewestNodes: number): Group[] {
+    const deferred = new Set<Group>();
+    for (const offers of this.#tiersFor(groups, "pending-pods", false)) {
+      const waiting = groups.filter((group) => group.left > 0 && !deferred.has(group));
+      for (const group of packRound(this.layout, waiting, offers, fewestNodes)) deferred.add(group);
     }
+    return [...deferred];
   }
 
   offersOf(standing: PoolStanding, reason: WriteReason, heedsGuesses = true): Offer[] {
     const stall = this.#stalls.get(standing);
     if (!stall) return [];
     const { zones } = stall;
-    return [...stall.kinds].map(([zone, kind]) => ({
+    return stall.kinds.map((kind) => ({
       poolId: standing.pool.id,
       kind,
       pricePerHour: standing.pricePerHour,
-      size: () => zones.of(zone),
+      size: () => zones.of(kind.zone),
+      most: () => this.budget.most(standing, heedsGuesses),
       // The cloud picks the zone. One that is well ahead of the others will not get the next nodes.
       isAvailable: () =>
-        !this.budget.refusal(standing, heedsGuesses) && zones.of(zone) <= zones.of(zones.emptiest()) + 1,
-      take: () => this.#buyNode(standing, stall, zone, reason),
+        !this.budget.refusal(standing, heedsGuesses) && zones.of(kind.zone) <= zones.of(zones.emptiest()) + 1,
+      take: () => this.#buyNode(standing, stall, kind.zone, reason),
     }));
+  }
+
+  /** The offers to try, tier by tier. Those that a hint speaks against come last, and depend on what was bought before. */
+  *#tiersFor(groups: readonly Group[], reason: WriteReason, isStrict: boolean): Generator<Offer[]> {
+    const sinceMs = ({ pods }: Group): number =>
+      pods.reduce((first, pod) => Math.min(first, pod.unschedulableSinceMs ?? pod.createdAtMs), Infinity);
+    const ages = groups
+      .flatMap((group) => (group.left > 0 ? { group, sinceMs: sinceMs(group) } : []))
+      .sort((a, b) => a.sinceMs - b.sinceMs);
+    if (ages.length === 0) return;
+    const tiers = rankPools(
+      this.#draft,
+      this.#observation,
+      this.pools,
+      (standing) => ages.find(({ group }) => this.#suits(standing, group))?.sinceMs ?? Infinity,
+    );
+    for (const tier of tiers) yield tier.flatMap((standing) => this.offersOf(standing, reason));
+    for (const tier of isStrict ? [] : tiers) {
+      const doubted = tier.filter((standing) => this.#isLastResort(standing));
+      if (doubted.length > 0) yield doubted.flatMap((standing) => this.offersOf(standing, reason, false));
+    }
   }
 
   #suits(standing: PoolStanding, group: Group): boolean {

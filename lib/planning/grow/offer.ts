@@ -1,7 +1,9 @@
+import { groupBy } from "../../model/collections.ts";
 import type { Node } from "../../model/node.ts";
 import type { Resources } from "../../model/quantity.ts";
 import type { MisfitReason, Note } from "../../model/reasons.ts";
-import { misfitOnNode } from "../../scheduling/node-rules.ts";
+import { HostState } from "../../scheduling/host.ts";
+import { misfitOnNode, refusal, shortage } from "../../scheduling/node-rules.ts";
 import type { Host, Surroundings } from "../../scheduling/snapshot.ts";
 import type { Blueprint, Room } from "../room.ts";
 import type { Group } from "./groups.ts";
@@ -11,6 +13,10 @@ export class NodeKind {
   readonly node: Node;
   /** What is left for other pods, `pods` included. */
   readonly free: Resources;
+  /** One that holds no pod and has `free` to give. */
+  readonly empty: Host;
+  /** Set only in a pool that spans zones. */
+  readonly zone?: string;
   readonly #surroundings: Surroundings;
   readonly #misfits = new Map<string, Note<MisfitReason> | undefined>();
 
@@ -21,13 +27,16 @@ export class NodeKind {
     this.free = { ...Object.fromEntries(names.map((name) => [name, host.free(name)])), pods: host.freePods };
     // With only what is free as its allocatable, the node's own rules account for the residents too.
     this.node = { ...host.node, allocatable: this.free };
+    this.empty = new HostState(this.node);
+    this.zone = zone;
     this.#surroundings = surroundings;
     room.snapshot.rollback(checkpoint);
   }
 
   /** Why the group could not use such a node even if it were alone in the cluster. */
   misfit({ pod }: Group): Note<MisfitReason> | undefined {
-    const { key } = pod.shape;
+    const { key, claims } = pod.shape;
+    if (claims.length === 0) return refusal(pod.shape, this.node) ?? shortage(pod.shape, this.empty);
     if (!this.#misfits.has(key)) this.#misfits.set(key, misfitOnNode(pod, this.node, this.#surroundings));
     return this.#misfits.get(key);
   }
@@ -40,6 +49,8 @@ export interface Offer {
   pricePerHour: number;
   /** How many nodes its pool or zone has by now. Among like offers the smallest is taken. */
   size(): number;
+  /** How many more it could give, at best. */
+  most(): number;
   isAvailable(): boolean;
   /** Takes one node. The layout's undo gives it back. */
   take(): Host;
@@ -52,4 +63,8 @@ export function areAlike(a: Offer, b: Offer): boolean {
     return Math.abs(first - second) <= 0.1 * Math.max(first, second);
   };
   return a.pricePerHour === b.pricePerHour && isClose("cpu") && isClose("memory");
+}
+
+export function familiesOf(offers: readonly Offer[]): [Offer, ...Offer[]][] {
+  return [...groupBy(offers, (offer) => offers.find((other) => areAlike(offer, other))).values()];
 }
