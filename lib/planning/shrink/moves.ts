@@ -14,6 +14,9 @@ const LASTING_MISFITS: readonly MisfitReason[] = [
   "node-selector",
 ];
 
+/** In a large cluster the scheduler, too, scores only some hundreds of the nodes. */
+const MOST_SCORED = 250;
+
 /** How far the destinations have been searched for one kind of pod, so that a full node is looked at only once. */
 interface Search {
   next: number;
@@ -66,7 +69,11 @@ export class Mover {
    */
   removeAsScheduled(host: Host, margin: readonly Pod[]): Pod | undefined {
     const others = this.#destinations.filter((other) => other !== host && !this.#gone.has(other));
-    return this.#remove(host, (pod) => likelyHost(this.#snapshot, pod, others), margin);
+    const stride = Math.ceil(others.length / MOST_SCORED);
+    const sample = others.filter((_, index) => index % stride === 0);
+    const choose = (pod: Pod): Host | undefined =>
+      likelyHost(this.#snapshot, pod, sample) ?? likelyHost(this.#snapshot, pod, others);
+    return this.#remove(host, choose, margin);
   }
 
   #firstFit(search: Search, pod: Pod, from: Host): Host | undefined {

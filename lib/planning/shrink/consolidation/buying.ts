@@ -13,11 +13,12 @@ export const CLOCK_MARGIN_MS = 3000;
  * Starts the consolidation that a scan proposed, unless this plan buys for anything else. It is saved by the same write
  * as its orders and never buys again: if they come to nothing, it is abandoned.
  */
-export function buyReplacements(draft: Draft, { proposal }: Observation, market: Market): void {
+export function buyReplacements(draft: Draft, { proposal, isDemandUnknown }: Observation, market: Market): void {
   const { state, nowMs } = draft;
   const step = proposal?.consolidation;
   if (step?.kind !== "buy" || proposal?.drainsStarted !== state.drainsStarted || state.consolidation) return;
-  if (market.purchases.length > 0 || market.pools.some(({ placeholders }) => placeholders > 0)) return;
+  if (isDemandUnknown || market.purchases.length > 0 || market.pools.some(({ placeholders }) => placeholders > 0))
+    return;
   const { old, waves, purpose } = step;
   const isOurs = (name: string): boolean =>
     market.pools.some(({ barred, members }) => !barred && members.some(({ node }) => node.name === name));

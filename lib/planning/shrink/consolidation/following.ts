@@ -22,7 +22,7 @@ export function followConsolidation(scene: Scene, step: ConsolidationStep | unde
     abandon(scene, consolidation);
     return undefined;
   }
-  if (step?.kind === "drain" && consolidation.phase === "ready") {
+  if (step?.kind === "drain" && consolidation.phase === "ready" && !observation.isDemandUnknown) {
     startDrains(scene, step.drains);
     Object.assign(consolidation, { phase: "draining", waves: structuredClone(step.waves) });
   }

@@ -18,8 +18,8 @@ import { type Load, repack } from "./repacking.ts";
 
 /** Bounds the work of one scan. The most wasteful nodes are tried first. */
 const MOST_SHORTLISTS = 12;
-/** Waves run one after another while both sets of nodes are paid for, so savings are made in small steps. */
-const MOST_NODES_FOR_SAVING = 5;
+/** Waves run one after another while both sets of nodes are paid for, so a saving is made in small steps if it can be. */
+const SMALL_STEP = 5;
 
 /** A node that could be replaced. */
 export interface Source extends Candidate {
@@ -42,6 +42,8 @@ interface Supply {
 interface Shortlist {
   old: Source[];
   supplies: Supply[];
+  /** Whether the supplies are of a higher priority, and so need save nothing. */
+  isReturn: boolean;
   /** What a node costs beyond the least that its pods could. */
   wasteOf(source: Source): number;
 }
@@ -65,15 +67,18 @@ export function findReplacement(
     .filter((standing) => !growthBar(draft, standing))
     .flatMap((standing) => market.offersOf(standing, "consolidation").map((offer) => ({ standing, offer })))
     .filter(({ offer }) => offer.isAvailable());
-  const bestOf = (isReturn: boolean): Trial | undefined => {
+  const bestOf = (lists: readonly Shortlist[], most = Infinity): Trial | undefined => {
     let best: Trial | undefined;
-    for (const list of shortlists(ground, sources, supplies, allowance, isReturn)) {
-      for (let size = 1; size <= list.old.length; size++)
-        best = tryReplacing(ground, { ...list, old: list.old.slice(0, size) }, isReturn, best?.merit ?? 0) ?? best;
+    for (const list of lists) {
+      for (let size = 1; size <= Math.min(list.old.length, most); size++)
+        best = tryReplacing(ground, { ...list, old: list.old.slice(0, size) }, best?.merit ?? 0) ?? best;
     }
     return best;
   };
-  return bestOf(true) ?? bestOf(false);
+  const returning = bestOf(shortlists(ground, sources, supplies, allowance, true));
+  if (returning) return returning;
+  const lists = shortlists(ground, sources, supplies, allowance, false);
+  return bestOf(lists, SMALL_STEP) ?? bestOf(lists);
 }
 
 /** One for each pool in each zone, and one across the zone's pools of one priority. */
@@ -85,8 +90,7 @@ function shortlists(
   isReturn: boolean,
 ): Shortlist[] {
   const { maxDrainsAtOnce, maxNodesAtOnce } = draft.config.scaleDown;
-  const allowed = Math.min(maxDrainsAtOnce, maxNodesAtOnce - Object.keys(draft.state.drains).length);
-  const most = isReturn ? allowed : Math.min(allowed, MOST_NODES_FOR_SAVING);
+  const most = Math.min(maxDrainsAtOnce, maxNodesAtOnce - Object.keys(draft.state.drains).length);
   const zones = new Set(observation.nodes.flatMap(({ labels }) => labels[ZONE_LABEL] ?? []));
   const cohorts = groupBy(sources, ({ standing, node }) => `${standing.priority} ${node.labels[ZONE_LABEL]}`);
   const lists = [...cohorts.values()].flatMap((cohort) => {
@@ -104,7 +108,7 @@ function shortlists(
     const ranked = cohort.toSorted((a, b) => share(b) - share(a));
     const byPool = [...groupBy(ranked, (source) => source.standing).values()];
     return (byPool.length > 1 ? [ranked, ...byPool] : byPool).map((nodes) => {
-      return { old: firstMovable(nodes, supplies, allowance.copy(), most), supplies, wasteOf };
+      return { old: firstMovable(nodes, supplies, allowance.copy(), most), supplies, isReturn, wasteOf };
     });
   });
   return lists.sort((a, b) => sum(b.old, b.wasteOf) - sum(a.old, a.wasteOf)).slice(0, MOST_SHORTLISTS);
@@ -146,9 +150,9 @@ function podsOf({ host }: Source): Pod[] {
  * Undefined unless its merit is above `toBeat`. A return's merit is its nodes. A saving's is what it saves beyond the
  * minimum, so a node is only included if its own share is worth the moves.
  */
-function tryReplacing(ground: Ground, list: Shortlist, isReturn: boolean, toBeat: number): Trial | undefined {
+function tryReplacing(ground: Ground, list: Shortlist, toBeat: number): Trial | undefined {
   const { draft, market } = ground;
-  const { old } = list;
+  const { old, isReturn } = list;
   const price = sum(old, ({ standing }) => standing.pricePerHour);
   const leastSaved = price * Math.max(draft.config.scaleDown.minimumSaving, 1e-6);
   if ((isReturn ? old.length : sum(old, list.wasteOf) - leastSaved) <= toBeat) return undefined;
