@@ -7,9 +7,6 @@ import { bundleWorker } from "./bundle.ts";
 import type { Safeguard } from "./safeguards.ts";
 import type { Job, Result } from "./worker.ts";
 
-/** A whole world fits in a young generation this large, and so dies cheaply. */
-const NODE_FLAGS = ["--min-semi-space-size=64", "--max-semi-space-size=64", "--single-threaded-gc"];
-
 export function seedsFrom(first: number, count: number): number[] {
   return Array.from({ length: count }, (_, index) => first + index);
 }
@@ -24,7 +21,8 @@ export async function runInWorkers(
   const file = join(folder, "worker.mjs");
   const waiting = jobs.toReversed();
   const drive = async () => {
-    const worker = fork(file, { execArgv: NODE_FLAGS });
+    // The other cores have workers of their own.
+    const worker = fork(file, { execArgv: ["--single-threaded-gc"] });
     let job: Job | undefined;
     worker.on("message", (result: Result | "ready") => {
       if (result !== "ready") take(result);
