@@ -5,17 +5,23 @@ import { byUrgency, type Group } from "./groups.ts";
 import type { Layout } from "./layout.ts";
 import { cheaperMix, type Option } from "./mix.ts";
 import { familiesOf, type Offer } from "./offer.ts";
-import { pack, packCheapest } from "./packing.ts";
+import { pack, packCheapest, UNSPLIT_NODES } from "./packing.ts";
 
 const PLAIN_RESOURCES = new Set(["cpu", "memory", "ephemeral-storage"]);
 /** A round must have room on paper for this much of what it is bought for. */
 const LEAST_SHARE = 0.5;
 
+/**
+ * How much dearer it counts to buy for a pod afterwards. Among rounds that is only because paper flatters; in a purchase
+ * that is meant to be the last, the pod also waits for another boot.
+ */
+const LATER = { inRounds: 1.03, atOnce: 2 };
+
 type Family = [Offer, ...Offer[]];
 
 /**
- * Like `packCheapest`, but for a purchase of `fewestNodes` or more it buys what the scheduler will use best, which may be
- * less than all. Returns the groups whose other pods are left for the next round.
+ * Like `packCheapest`, but it buys what the scheduler will use best. For a purchase of `fewestNodes` or more that may
+ * be less than all: it returns the groups whose other pods are left for the next round.
  */
 export function packRound(
   layout: Layout,
@@ -32,7 +38,7 @@ export function packRound(
   };
   const flexible = new Set(plain.filter(hasChoice));
   const start = layout.mark();
-  if (flexible.size > 1 && fewestNodes < Infinity) {
+  if (flexible.size > 1) {
     pack(layout, groups, offers, (seed) => !flexible.has(seed));
     for (const group of [...flexible].sort(byUrgency)) layout.seatAll(group, layout.open);
     const wants = [...flexible].flatMap((group) => (group.left > 0 ? { group, count: group.left } : []));
@@ -44,7 +50,7 @@ export function packRound(
   return [];
 }
 
-/** Undefined when the purchase is small, or bounds and limits cut it short: it is then planned as a whole, on paper. */
+/** Undefined when the purchase is tiny, or bounds and limits cut it short: it is then planned as a whole, on paper. */
 function packFlexible(
   layout: Layout,
   wants: readonly Want[],
@@ -57,22 +63,25 @@ function packFlexible(
     sum(groupBy(family, ({ poolId }) => poolId).values(), ([offer]) => offer.most()),
   );
   const paper = packCheapest(layout, groups, families.flat());
-  if (paper.length < fewestNodes || groups.some((group) => group.left > 0)) return undefined;
+  if (paper.length < Math.min(fewestNodes, UNSPLIT_NODES + 1) || groups.some((group) => group.left > 0))
+    return undefined;
   const options = families.map((family, index): Option => {
     const [{ kind, pricePerHour }] = family;
     return { kind, pricePerHour, most: mosts[index] ?? 0, onPaper: paper.filter((one) => family.includes(one)).length };
   });
-  const counts = cheaperMix(wants, options);
+  const mayDefer = paper.length >= fewestNodes;
+  const counts = cheaperMix(wants, options, mayDefer ? LATER.inRounds : LATER.atOnce);
   if (!counts) return [];
 
   layout.undo(start);
-  if (!families.every((family, index) => takeEvenly(layout, family, counts[index] ?? 0))) return undefined;
+  const isTiny = sum(counts, Number) <= UNSPLIT_NODES;
+  if (!families.every((family, index) => take(layout, family, counts[index] ?? 0, isTiny))) return undefined;
   for (const group of groups) layout.seatAll(group, layout.open);
   const wanted = sum(wants, ({ group, count }) => group.worth * count);
   if (sum(groups, (group) => group.worth * group.left) > wanted * (1 - LEAST_SHARE)) return undefined;
   // A pod waits only for nodes that might take it.
   const bought = families.filter((_, index) => counts[index]);
-  const mayWait = (group: Group): boolean => bought.some(([{ kind }]) => !kind.misfit(group));
+  const mayWait = (group: Group): boolean => mayDefer && bought.some(([{ kind }]) => !kind.misfit(group));
   pack(layout, groups, families.flat(), (seed) => !mayWait(seed));
   return groups.filter((group) => group.left > 0 && mayWait(group));
 }
@@ -95,12 +104,12 @@ function familiesFor(groups: readonly Group[], offers: readonly Offer[]): Family
   return familiesOf(useful).flatMap((alike) => [...groupBy(alike, refusedBy).values()]);
 }
 
-function takeEvenly(layout: Layout, family: Family, count: number): boolean {
+/** Each node comes from the smallest pool, unless the purchase is too small to split. */
+function take(layout: Layout, family: Family, count: number, isTiny: boolean): boolean {
+  let offer: Offer | undefined;
   for (let taken = 0; taken < count; taken++) {
-    const offer = minBy(
-      family.filter((one) => one.isAvailable()),
-      (one) => one.size(),
-    );
+    const available = family.filter((one) => one.isAvailable());
+    if (!isTiny || !offer?.isAvailable()) offer = minBy(available, (one) => one.size());
     if (!offer) return false;
     layout.openUp(offer.take());
   }

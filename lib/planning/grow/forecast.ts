@@ -5,8 +5,6 @@ import type { NodeKind } from "./offer.ts";
 
 /** For each trial, how many batches the nodes arrive in. The scheduler tries every pod between two batches. */
 const BATCHES = [1, 1, 2, 3, 5, 100, 100, 100];
-/** What is bought later costs a little more than it seems to on paper. */
-const LATER = 1.03;
 const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
 
 export interface Want {
@@ -66,10 +64,9 @@ export class Forecast {
     }));
   }
 
-  /** The mean hourly cost of buying so many nodes of each supply now, and more later for what is left over. */
-  costOf(counts: readonly number[]): number {
-    const later = sum(this.#trials, (trial) => this.#topUp(this.#leftOver(counts, trial))) / this.#trials.length;
-    return priceOf(this.#supplies, counts) + LATER * later;
+  /** The mean hourly cost of nodes for the pods that so many nodes of each supply leave over. */
+  topUpCost(counts: readonly number[]): number {
+    return sum(this.#trials, (trial) => this.#topUp(this.#leftOver(counts, trial))) / this.#trials.length;
   }
 
   #leftOver(counts: readonly number[], { queue, batches, offsets }: Trial): Item[] {
@@ -110,10 +107,6 @@ export class Forecast {
     }
     return cost;
   }
-}
-
-export function priceOf(supplies: readonly Supply[], counts: readonly number[]): number {
-  return sum(supplies.entries(), ([index, { pricePerHour }]) => pricePerHour * (counts[index] ?? 0));
 }
 
 /** By priority, then by the second of the scheduler's first verdict. Within a second, like pods tend to be together. */

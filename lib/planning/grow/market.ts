@@ -99,7 +99,7 @@ export class Market {
     for (const offers of this.#tiersFor(groups, reason, isStrict)) packCheapest(this.layout, groups, offers);
   }
 
-  /** Buys for pending pods. From `fewestNodes` up it may leave some for the next round, and returns their groups. */
+  /** Buys for pending pods, as the scheduler will place them. From `fewestNodes` up it may leave some for the next round, and returns their groups. */
   buyRound(groups: readonly Group[], fewestNodes: number): Group[] {
     const deferred = new Set<Group>();
     for (const offers of this.#tiersFor(groups, "pending-pods", false)) {

@@ -1,6 +1,6 @@
 import { minBy, sum } from "../../model/collections.ts";
 import { listPrice } from "../pools/settings.ts";
-import { Forecast, priceOf, type Supply, type Want } from "./forecast.ts";
+import { Forecast, type Supply, type Want } from "./forecast.ts";
 
 /** A larger purchase is forecast on a sample of its pods, and scaled up. */
 const MOST_NODES = 32;
@@ -16,13 +16,17 @@ export interface Option extends Supply {
   most: number;
 }
 
-/** How many nodes of each option to buy first, if that is forecast to end up cheaper than the plan on paper. */
-export function cheaperMix(wants: readonly Want[], options: readonly Option[]): number[] | undefined {
+/**
+ * How many nodes of each option to buy first, if that is forecast to end up cheaper than the plan on paper. What has to
+ * be bought afterwards counts `later` times.
+ */
+export function cheaperMix(wants: readonly Want[], options: readonly Option[], later: number): number[] | undefined {
   const scale = Math.max(1, sum(options, ({ onPaper }) => onPaper) / MOST_NODES);
   const sample = sampleOf(wants, scale);
   const forecast = new Forecast(sample, options);
   const paper = options.map(({ onPaper }) => Math.round(onPaper / scale));
-  const paperCost = forecast.costOf(paper);
+  const totalOf = (counts: readonly number[]): number => priceOf(options, counts) + later * forecast.topUpCost(counts);
+  const paperCost = totalOf(paper);
   const leastPrice = 0.7 * priceOf(options, paper);
 
   const costs = new Map([[paper.join(), paperCost]]);
@@ -31,7 +35,7 @@ export function cheaperMix(wants: readonly Want[], options: readonly Option[]): 
       counts.every((count, index) => count >= 0 && count * scale <= (options[index]?.most ?? 0)) &&
       priceOf(options, counts) >= leastPrice;
     const key = counts.join();
-    if (isAllowed && !costs.has(key) && forecast.steps < MOST_STEPS) costs.set(key, forecast.costOf(counts));
+    if (isAllowed && !costs.has(key) && forecast.steps < MOST_STEPS) costs.set(key, totalOf(counts));
     return costs.get(key) ?? Infinity;
   };
 
@@ -49,6 +53,10 @@ export function cheaperMix(wants: readonly Want[], options: readonly Option[]): 
     best = minBy([last, ...neighbours(last, options, favourites)], costOf) ?? last;
   }
   return costOf(best) < paperCost * (1 - CLEAR_SAVING) ? best.map((count) => Math.round(count * scale)) : undefined;
+}
+
+function priceOf(options: readonly Option[], counts: readonly number[]): number {
+  return sum(options.entries(), ([index, { pricePerHour }]) => pricePerHour * (counts[index] ?? 0));
 }
 
 /** Every `scale`-th pod, in order of size. */

@@ -9,7 +9,7 @@ import { Picker } from "./picker.ts";
 /** Up to this many nodes, the greedy choice of the last ones can matter enough to try each pool alone as well. */
 const FEW_NODES = 12;
 /** A purchase this small is one resize of the smallest like pool; the next purchase evens the zones out. */
-const UNSPLIT_NODES = 2;
+export const UNSPLIT_NODES = 2;
 
 interface Attempt {
   offers: readonly Offer[];

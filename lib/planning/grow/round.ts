@@ -1,4 +1,4 @@
-import { groupBy } from "../../model/collections.ts";
+import { groupBy, sum } from "../../model/collections.ts";
 import type { Pod } from "../../model/pod.ts";
 import type { State } from "../../model/state.ts";
 import { misfitOnNode } from "../../scheduling/node-rules.ts";
@@ -11,8 +11,8 @@ import type { Market } from "./market.ts";
 
 /** The scheduler's longest backoff, with room to spare. */
 const SCHEDULER_TURN_MS = 30_000;
-/** A burst that needs fewer nodes than this is bought whole. */
-const LARGE_BURST_NODES = 8;
+/** A burst with fewer pods than this, or that needs fewer nodes, is bought whole. */
+const LARGE_BURST = { pods: 30, nodes: 8 };
 /** After this many purchases for one burst, the next leaves nothing for later. */
 const MOST_PARTIAL_PURCHASES = 3;
 
@@ -41,16 +41,13 @@ export function servePods(draft: Draft, observation: Observation, market: Market
   const groups = [...covered, ...fresh];
   const isTopUp = covered.some((group) => group.left > 0 && !waiting.has(group));
   const earlier = isTopUp ? (round?.purchases ?? 0) : 0;
-  const mayDefer = draft.config.scaleUp.rounds && earlier < MOST_PARTIAL_PURCHASES;
+  const buying = groups.filter((group) => !waiting.has(group));
   const before = market.purchases.length;
-  const postponed = market.buyRound(
-    groups.filter((group) => !waiting.has(group)),
-    mayDefer ? (earlier > 0 ? 2 : LARGE_BURST_NODES) : Infinity,
-  );
+  const postponed = market.buyRound(buying, draft.config.scaleUp.rounds ? fewestToDefer(buying, earlier) : Infinity);
   const bought = market.purchases.slice(before);
   const deferred = new Set([...waiting, ...postponed]);
 
-  const isLarge = earlier > 0 || bought.length >= LARGE_BURST_NODES || postponed.length > 0;
+  const isLarge = earlier > 0 || bought.length >= LARGE_BURST.nodes || postponed.length > 0;
   const opened = bought.length > 0 && {
     startedAtMs: draft.nowMs,
     targets: Object.fromEntries(
@@ -64,6 +61,12 @@ export function servePods(draft: Draft, observation: Observation, market: Market
   if (next && Object.keys(counts).length > 0) draft.state.round = { ...next, covered: counts };
   else delete draft.state.round;
   return { groups, deferred };
+}
+
+/** The fewest nodes of a purchase that may leave pods for later, after `earlier` purchases for the same burst. */
+function fewestToDefer(groups: readonly Group[], earlier: number): number {
+  if (earlier > 0) return earlier < MOST_PARTIAL_PURCHASES ? 2 : Infinity;
+  return sum(groups, (group) => group.left) >= LARGE_BURST.pods ? LARGE_BURST.nodes : Infinity;
 }
 
 function joined(round: Round, later: Omit<Round, "covered">): Round {
