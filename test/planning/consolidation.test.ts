@@ -61,6 +61,20 @@ test("a workload with no budget loses the pods of one node at a time", async () 
   expect([fewest, raises(world)]).toEqual([2, ["big 1"]]);
 });
 
+test("pods that must be spread over zones are replaced zone by zone", async () => {
+  const world = new World({ config: { scaleDown: REPLACE } });
+  for (const zone of [1, 2]) {
+    world.addPool(`dear-${zone}`, { size: 1, cpu: 12, zone, config: { price: 1 } });
+    world.addPool(`cheap-${zone}`, { cpu: 8, zone, config: { price: zone / 4 } });
+  }
+  const spread = { topologyKey: ZONE_LABEL, maxSkew: 1, whenUnsatisfiable: "DoNotSchedule" };
+  const topologySpreadConstraints = [{ ...spread, labelSelector: { matchLabels: { app: "web" } } }];
+  world.addWorkload("web", { cpu: "3500m", replicas: 4, topologySpreadConstraints });
+  await world.runFor(minutes(30));
+  expect(world.targets()).toEqual({ "dear-1": 0, "cheap-1": 1, "dear-2": 0, "cheap-2": 1 });
+  expect(world.running()).toBe(4);
+});
+
 test("a preferred pool that is short of machines gets as much work back as it can take", async () => {
   const world = new World({ config: { scaleDown: REPLACE } });
   world.addPool("fallback", { size: 4 });
@@ -105,9 +119,14 @@ describe("nothing is bought or moved", () => {
     expect(world.writes()).toEqual([]);
   });
 
-  test("while a budget allows no disruption", async () => {
+  test.each([
+    ["a label", { matchLabels: { app: "web" } }],
+    ["one of several values", { matchExpressions: [{ key: "app", operator: "In", values: ["api", "web"] }] }],
+    ["a label's presence", { matchExpressions: [{ key: "app", operator: "Exists" }] }],
+    ["its whole namespace", {}],
+  ])("while a budget that selects by %s allows no disruption", async (_, selector) => {
     const { world } = aDearNode();
-    world.addBudget("web", { minAvailable: 2 });
+    world.addBudget("web", { minAvailable: 2, selector });
     await world.runFor(minutes(10));
     expect(world.writes()).toEqual([]);
   });

@@ -140,9 +140,24 @@ export class ShrinkingCluster extends PaperCluster {
   #observe(): Observation {
     const { nowMs, pools, nodes, daemonSets, podsByNode } = this;
     return {
-      ...{ nowMs, pools, nodes, daemonSets, podsByNode, unscheduled: [...this.waiting], budgets: this.#budgets },
-      ...{ unreadable: [], holds: [], requests: [], warnings: [], memory: {}, storage: NO_STORAGE, isScanned: true },
-      ...{ orderFailures: new Map(), priorities: new Map(), namespaces: new Map(), hints: new Map() },
+      nowMs,
+      pools,
+      nodes,
+      daemonSets,
+      podsByNode,
+      unscheduled: [...this.waiting],
+      budgets: this.#budgets,
+      unreadable: [],
+      holds: [],
+      requests: [],
+      warnings: [],
+      memory: {},
+      storage: NO_STORAGE,
+      isScanned: true,
+      orderFailures: new Map(),
+      priorities: new Map(),
+      namespaces: new Map(),
+      hints: new Map(),
       rivalPools: new Set<string>(),
     };
   }

@@ -45,7 +45,7 @@ interface Shortlist {
   /** Whether the supplies are of a higher priority, and so need save nothing. */
   isReturn: boolean;
   /** What a node costs beyond the least that its pods could. */
-  wasteOf(source: Source): number;
+  wasteOf: (source: Source) => number;
 }
 
 interface Trial extends Replacement {
