@@ -10,6 +10,8 @@ export interface Call {
   /** What the server answered, if the request reached it. */
   status?: number;
   fault?: Fault;
+  /** For a stale read, when its answer was true. */
+  staleFromMs?: number;
 }
 
 export type Fault =

@@ -51,7 +51,10 @@ export class Wire {
     if (fault?.kind === "hang" || fault?.kind === "kill-before") return undefined;
     if (fault?.kind === "stale") {
       const earlier = call.method === "GET" ? this.#lastReads.get(call.url.href) : undefined;
-      if (earlier && call.atMs - earlier.atMs <= fault.ms) return earlier.reply;
+      if (earlier && call.atMs - earlier.atMs <= fault.ms) {
+        call.staleFromMs = earlier.atMs;
+        return earlier.reply;
+      }
       call.fault = undefined;
     }
     const reply = this.#deliver(call, init);

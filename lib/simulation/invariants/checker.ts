@@ -7,6 +7,7 @@ import { findDoubleBuy, findPassedBound, findPassedLimit, type Resize } from "./
 import { Demand } from "./demand.ts";
 import { Ledger, type Scene } from "./ledger.ts";
 import { findTrespass, findUndoneResize, findUnsafeRemoval } from "./removing.ts";
+import { Windows } from "./windows.ts";
 
 /** One of the six invariants in docs/guarantees.md was broken. */
 export class Violation extends Error {
@@ -24,6 +25,7 @@ export class Checker {
   readonly demand: Demand;
   readonly violations: Violation[] = [];
   readonly #wire: Wire;
+  readonly #windows: Windows;
   readonly #ourCordons = new Set<string>();
   #plan = { look: -1, raises: [] as Resize[] };
 
@@ -31,6 +33,7 @@ export class Checker {
     this.ledger = new Ledger(scene);
     this.demand = new Demand(this.ledger);
     this.#wire = wire;
+    this.#windows = new Windows(wire, this.ledger);
     scene.cluster.on<Node>("Node", (change) => this.#onNode(change));
     scene.cluster.on("Pod", ({ call, object }) => {
       if (call === "delete pods") this.#report(4, `pod ${keyOf(object)} was deleted, not evicted`);
@@ -38,22 +41,26 @@ export class Checker {
   }
 
   record(event: CloudEvent): void {
-    if (event.kind === "written" || ("by" in event && event.by === "api")) this.#judge(event);
-    this.ledger.record(event);
+    const overwrote = event.kind === "resized" && event.by === "api" && this.#windows.overwritesUnseen(event.pool);
+    if (event.kind === "written" || ("by" in event && event.by === "api")) this.#judge(event, overwrote);
+    this.ledger.record(event, overwrote);
   }
 
-  #judge(event: CloudEvent): void {
+  #judge(event: CloudEvent, overwrote: boolean): void {
     const { ledger } = this;
     const { pool } = event;
     if (ledger.scene.foreign.has(pool)) this.#report(5, `${pool.spec.name} is not ours, and was ${event.kind}`);
-    if (event.kind === "terminated") this.#report(3, findUnsafeRemoval(event, ledger));
+    if (event.kind !== "resized" || event.to <= event.from) this.#windows.noteRemoval(pool);
+    if (event.kind === "terminated" && !(event.named && this.#windows.joinedUnseen(pool, event.machine.nodeName))) {
+      this.#report(3, findUnsafeRemoval(event, ledger));
+    }
     if (event.kind === "pool-created" && ledger.createdPools().length >= ledger.scene.config.newPools.maxPools) {
       this.#report(2, `${pool.spec.name} was created, past the cap on created pools`);
     }
     if (event.kind === "pool-deleted" && !ledger.createdPools().includes(pool)) {
       this.#report(5, `${pool.spec.name} was deleted, and we did not create it`);
     }
-    if (event.kind !== "resized" || event.to === event.from) return;
+    if (event.kind !== "resized" || event.to === event.from || overwrote) return;
     this.#report(2, findPassedBound(event, ledger));
     if (event.to < event.from) return this.#report(5, findUndoneResize(event, ledger));
     this.#report(2, findPassedLimit(event, ledger));

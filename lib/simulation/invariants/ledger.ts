@@ -32,7 +32,9 @@ interface Shortfall {
 /** What really happened to pools and nodes, and when. Nothing here comes from Spillway's state. */
 export class Ledger {
   readonly scene: Scene;
-  readonly events: (CloudEvent & { atMs: number })[] = [];
+  /** `overwrote` marks a resize that undid a person's, which its sender could not have seen. */
+  readonly events: (CloudEvent & { atMs: number; overwrote: boolean })[] = [];
+  readonly #joinedAtMs = new Map<string, number>();
   readonly #shortfalls = new Map<SimulatedPool, Shortfall>();
   readonly #doubtedAtMs = new Map<SimulatedPool, number>();
   readonly #nodes = new Map<string, { arrivedAtMs: number; changedAtMs: number }>();
@@ -70,6 +72,10 @@ export class Ledger {
 
   poolOf(nodeName: string): SimulatedPool | undefined {
     return this.scene.pools.find(({ machines }) => machines.some((machine) => machine.nodeName === nodeName));
+  }
+
+  joinedAtMs(nodeName: string): number {
+    return this.#joinedAtMs.get(nodeName) ?? -Infinity;
   }
 
   /** Its nodes that have finished starting and that the cloud is not removing. */
@@ -115,14 +121,15 @@ export class Ledger {
   owesShrinkToPerson(pool: SimulatedPool): boolean {
     let owed = 0;
     for (const event of this.events.filter((one) => one.pool === pool)) {
-      if (event.kind === "resized" && event.by === "person") owed += Math.max(0, event.from - event.to);
+      if (event.kind === "resized" && (event.by === "person" || event.overwrote))
+        owed += Math.max(0, event.from - event.to);
       if (event.kind === "terminated" && !event.named) owed--;
     }
     return owed > 0;
   }
 
-  record(event: CloudEvent): void {
-    this.events.push({ ...event, atMs: this.scene.cluster.clock.now() });
+  record(event: CloudEvent, overwrote: boolean): void {
+    this.events.push({ ...event, overwrote, atMs: this.scene.cluster.clock.now() });
     const isTrouble = event.kind === "launch-failed" || ("by" in event && event.by !== "api");
     this.#review(event.pool, event.kind === "resized" ? event.to : event.pool.target, isTrouble);
   }
@@ -130,6 +137,7 @@ export class Ledger {
   #onNode({ type, object, previous }: Change<Node>): void {
     const { cluster } = this.scene;
     const { name } = object.metadata;
+    if (type === "ADDED") this.#joinedAtMs.set(name, cluster.clock.now());
     const times = this.#nodes.get(name);
     if (type !== "DELETED" && times) {
       if (!isSame(object.spec, previous?.spec)) times.changedAtMs = cluster.clock.now();
