@@ -31,7 +31,10 @@ test("overwriting a person's resize of an OVHcloud pool is excused when it came 
   const world = new World();
   const pool = world.addPool("a", { kind: "ovhcloud" });
   world.addPod("web", { cpu: 3 });
-  world.faults.add((call) => void (isCloudWrite(call) && pool.target === 0 && pool.resizeByHand(3)));
+  world.faults.add((call) => {
+    if (isCloudWrite(call) && pool.target === 0) pool.resizeByHand(3);
+    return undefined;
+  });
 
   await world.runFor(2 * MINUTE_MS);
 
