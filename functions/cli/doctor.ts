@@ -1,9 +1,9 @@
 import { examine } from "../../lib/doctor/examine.ts";
+import { counted } from "../../lib/model/words.ts";
 import { openCluster } from "./open.ts";
 import { print, some, withProgress } from "./output.ts";
 import { deadlineFor } from "./setup.ts";
 import { type CommonOptions, EXIT, type Shell } from "./shell.ts";
-import { counted } from "../../lib/model/words.ts";
 
 export async function doctor(options: CommonOptions & { readOnly?: boolean }, shell: Shell): Promise<number> {
   const cluster = await openCluster(options, shell);

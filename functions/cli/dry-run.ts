@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { hasStatus } from "../../lib/kubernetes/client.ts";
 import { MINUTE_MS, SECOND_MS } from "../../lib/model/duration.ts";
+import type { Report } from "../../lib/model/status.ts";
 import { type LogEntry, messageOf } from "../../lib/platform/platform.ts";
 import type { Cluster } from "../../lib/reconcile/cluster.ts";
 import { listen, LISTEN_MS } from "../../lib/reconcile/listen.ts";
@@ -20,9 +21,11 @@ export class DryRun {
     this.#cluster = cluster;
   }
 
-  async look(): Promise<void> {
+  async look(): Promise<Report> {
     const deadlineMs = this.#cluster.platform.clock.now() + INVOCATION_MS;
-    this.#say(remarksOn(await preview(this.#cluster, deadlineMs, { ignoreRivals: true })));
+    const seen = await preview(this.#cluster, deadlineMs, { ignoreRivals: true });
+    this.#say(remarksOn(seen));
+    return seen.report;
   }
 
   /** Looks once a minute, and when pods become unschedulable, since another autoscaler may soon place them. */

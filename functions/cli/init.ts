@@ -6,11 +6,11 @@ import { discover } from "../../lib/doctor/discover.ts";
 import { firstConfig } from "../../lib/doctor/first-config.ts";
 import { locate } from "../../lib/kubernetes/access/locate.ts";
 import { connectKubernetes } from "../../lib/kubernetes/connect.ts";
+import { counted } from "../../lib/model/words.ts";
 import { fileError } from "../node/machine.ts";
 import { print } from "./output.ts";
 import { deadlineFor, quietPlatform } from "./setup.ts";
 import { DEFAULT_CONFIG, EXIT, type Shell } from "./shell.ts";
-import { counted } from "../../lib/model/words.ts";
 
 export interface InitOptions {
   output: string;
@@ -39,8 +39,9 @@ export async function init({ output, kubeconfig, context, json }: InitOptions, s
   const flag = output === DEFAULT_CONFIG ? "" : ` --config ${output}`;
   const next = [
     ...steps,
-    `Check access and rights: spillway doctor${flag}`,
-    `See what it would do: spillway plan${flag}`,
+    `Check access and rights: spillway doctor --read-only${flag}`,
+    `See what it would do now: spillway plan${flag}`,
+    `Follow what it would do, changing nothing: spillway run --dry-run${flag}`,
   ];
   print(shell, json, { file: output, pools: poolCount, next }, (page) => {
     page.paragraph(`Found ${counted(poolCount, "pool")} at ${kube.connection.server}, and wrote ${output}.`);

@@ -4,7 +4,7 @@ import { openCluster, type OpenOptions } from "./open.ts";
 import { print, some, withProgress } from "./output.ts";
 import { deadlineFor } from "./setup.ts";
 import { EXIT, type Shell } from "./shell.ts";
-import { showReport, summarize } from "./views.ts";
+import { gapIn, showReport, summarize } from "./views.ts";
 
 export interface PlanOptions extends OpenOptions {
   ignoreRivals?: boolean;
@@ -20,6 +20,7 @@ export function previewWithProgress(cluster: Cluster, { ignoreRivals }: PlanOpti
 export async function plan(options: PlanOptions, shell: Shell): Promise<number> {
   const cluster = await openCluster(options, shell);
   const { actions, report, nodes } = await previewWithProgress(cluster, options, shell);
+  const gap = gapIn(report);
   print(shell, options.json, { actions, report, nodes }, (page) => {
     page.paragraph(summarize(report), {
       text: `Spillway would do${actions.length > 0 ? ":" : " nothing now."}`,
@@ -41,7 +42,8 @@ export async function plan(options: PlanOptions, shell: Shell): Promise<number> 
       ["nodes", "reason"],
       reasons.map((reason) => [some(nodes.filter((node) => node.reason === reason).map(({ node }) => node)), reason]),
     );
+    if (gap) page.paragraph({ text: gap, tone: "red" });
     page.paragraph({ text: "Nothing was changed. For more, run spillway explain pod/NAME or node/NAME.", tone: "dim" });
   });
-  return EXIT.ok;
+  return gap ? EXIT.failed : EXIT.ok;
 }

@@ -10,6 +10,7 @@ First steps:
   spillway demo             watch it work on a simulated cluster
   spillway init             write ${DEFAULT_CONFIG} for the cluster that kubectl points at
   spillway doctor           check access, rights and rivals
+  spillway plan             show what it would do now, and why
   spillway run --dry-run    log what it would do, changing nothing
 
 Exit codes: 0 done, 1 failed, 2 bad input.`;
@@ -41,6 +42,8 @@ export async function runCommand(args: readonly string[], shell: Shell): Promise
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.badInput;
     shell.stderr.write(`${colorsFor(shell.stderr, shell.env).red("error:")} ${harmless(messageOf(error))}\n`);
+    const advice = (await import("../../lib/doctor/advice.ts")).adviceOn(error);
+    if (advice) shell.stderr.write(`${advice}\n`);
     return error instanceof InputError ? EXIT.badInput : EXIT.failed;
   }
 }

@@ -23,9 +23,13 @@ export async function readConfig(file: string, shell: Shell, role?: Role): Promi
   return parseConfig(await readText(file), { file, env: shell.env, role });
 }
 
-/** Undefined if none is named and the default file does not exist. */
+/** The config that is meant when --config is not given, if there is one. */
+export function defaultFile({ env }: Shell): string | undefined {
+  return env.SPILLWAY_CONFIG || (existsSync(DEFAULT_CONFIG) ? DEFAULT_CONFIG : undefined);
+}
+
 export async function findConfig({ config }: CommonOptions, shell: Shell, role: Role): Promise<Config | undefined> {
-  const file = config ?? (shell.env.SPILLWAY_CONFIG || (existsSync(DEFAULT_CONFIG) ? DEFAULT_CONFIG : undefined));
+  const file = config ?? defaultFile(shell);
   return file === undefined ? undefined : readConfig(file, shell, role);
 }
 

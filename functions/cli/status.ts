@@ -32,7 +32,7 @@ export async function status(options: CommonOptions, shell: Shell): Promise<numb
       paused.pools.length > 0 ? { text: `Paused pools: ${paused.pools.join(", ")}`, tone: "yellow" } : "",
     );
     showReport(page, report, nowMs);
-    page.table(["nodes stay because", "count"], Object.entries(scan?.keptCounts ?? {}));
+    page.table(["nodes at the last scan", "count"], Object.entries(scan?.keptCounts ?? {}));
     page.table(
       ["when", "event", "pool", "detail"],
       journal

@@ -22,6 +22,12 @@ export function summarize(report: Report): string {
   );
 }
 
+/** What to say if a cloud, or a part of the cluster, could not be read. */
+export function gapIn({ problems }: Report): string | undefined {
+  if (!problems.some(({ reason }) => reason === "unreadable")) return undefined;
+  return "This leaves out what could not be read. Run spillway doctor.";
+}
+
 /** The parts that a plan and the saved status share. */
 export function showReport(page: Page, report: Report, nowMs: number): void {
   page.table(
@@ -30,17 +36,12 @@ export function showReport(page: Page, report: Report, nowMs: number): void {
   );
   page.table(
     ["pool", "target", "ready", "unfilled", "min", "max", "priority", "price/h", "state"],
-    report.pools.map((pool) => [
-      pool.name,
-      pool.target,
-      pool.ready,
-      pool.unfilled,
-      pool.min,
-      pool.max,
-      pool.priority,
-      pool.pricePerHour.toFixed(3),
-      stateOf(pool, nowMs),
-    ]),
+    report.pools.map((pool) => {
+      const figures = [pool.ready, pool.unfilled, pool.min, pool.max, pool.priority, pool.pricePerHour.toFixed(3)];
+      // Of a pool that has not opted in, a provider may read no more than its size.
+      const known = pool.barred?.reason === "not-ours" ? figures.map(() => undefined) : figures;
+      return [pool.name, pool.target, ...known, stateOf(pool, nowMs)];
+    }),
   );
   page.table(
     ["pending pods", "reason", "detail"],

@@ -1,10 +1,11 @@
 import { InputError } from "../config/error.ts";
-import { hasStatus, type KubeClient } from "../kubernetes/client.ts";
+import type { KubeClient } from "../kubernetes/client.ts";
 import { formatDuration, SECOND_MS } from "../model/duration.ts";
 import { messageOf } from "../platform/platform.ts";
 import type { Cluster } from "../reconcile/cluster.ts";
 import { preview } from "../reconcile/preview.ts";
 import type { Finding } from "../reconcile/provider.ts";
+import { adviceOn } from "./advice.ts";
 import { checkPools } from "./pools.ts";
 import { checkRights } from "./rights.ts";
 
@@ -33,16 +34,13 @@ async function checkAccess(kube: KubeClient): Promise<Finding> {
     return { check, ok: true, detail: `${kube.connection.server} accepts the credential` };
   } catch (error) {
     if (error instanceof InputError) throw error;
-    return { check, ok: false, detail: messageOf(error), fix: accessAdvice(error) };
+    return {
+      check,
+      ok: false,
+      detail: messageOf(error),
+      fix: adviceOn(error) ?? "Check that this is the address of a working API server.",
+    };
   }
-}
-
-function accessAdvice(error: unknown): string {
-  if (hasStatus(error, 401, 403)) return "The credential is missing, expired or for another cluster; get a new one.";
-  if (/certificate/i.test(messageOf(error))) {
-    return "Give the cluster's own certificate authority, and a TLS server name if its certificate names another host.";
-  }
-  return "Check the address, and that kubectl reaches this cluster from here.";
 }
 
 function checkClock({ skewMs }: KubeClient): Finding {

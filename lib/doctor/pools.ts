@@ -11,8 +11,12 @@ import type { Finding } from "../reconcile/provider.ts";
 const TOLERANCE = 0.15;
 const JOINING_MS = 15 * MINUTE_MS;
 
+const OPT_IN =
+  "List a provider, and opt pools in: by annotation for Cluster API, else by an entry under pools. " +
+  "`spillway init --output -` shows what is there.";
+
 const FIXES: Record<string, string> = {
-  "missing-right": "Bind the roles in infra/kubernetes to this account.",
+  "missing-right": "Bind the roles in infra/kubernetes to this account; see docs/kubernetes.md.",
   unreadable: "Check the provider's settings, its credential and its rights.",
   misconfigured: "Correct the entry under pools, or the pool itself. `spillway plan` lists the pools.",
 };
@@ -21,18 +25,21 @@ const FIXES: Record<string, string> = {
 export function checkPools(views: readonly PoolView[], problems: readonly Note[], nowMs: number): Finding[] {
   const ours = views.filter(({ barred, pool }) => barred?.reason !== "not-ours" && pool.origin !== "offered");
   const isRival = ({ reason }: Note): boolean => reason === "other-autoscaler";
+  const others = problems
+    .filter((problem) => !isRival(problem))
+    .map(({ reason, detail }) => ({ check: reason, ok: false, detail, fix: FIXES[reason] }));
+  // Pools that could not be read are neither missing from the config nor known to be free of rivals.
+  if (ours.length === 0 && problems.some(({ reason }) => reason === "unreadable")) return others;
   return [
     {
       check: "pools",
       ok: ours.length > 0,
       detail: `${ours.length} of ${views.length} are ours to scale`,
-      fix: ours.length > 0 ? undefined : "Add a provider and an entry under pools; `spillway init` writes them.",
+      fix: ours.length > 0 ? undefined : OPT_IN,
     },
     ...ours.flatMap((view) => [checkMapping(view, nowMs), checkTemplate(view)]),
     checkRivals(problems.filter(isRival)),
-    ...problems
-      .filter((problem) => !isRival(problem))
-      .map(({ reason, detail }) => ({ check: reason, ok: false, detail, fix: FIXES[reason] })),
+    ...others,
   ];
 }
 

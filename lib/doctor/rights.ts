@@ -40,8 +40,8 @@ export function neededRights(stateNamespace: string): Right[] {
   ];
 }
 
-/** Asks the API server about each right. A review is answered, not stored, so this changes nothing. */
-export function checkRights(
+/** One finding for each resource on which a right is lacking, or one that says that none is. A review is answered, not stored, so this changes nothing. */
+export async function checkRights(
   { config, kube }: { config: Config; kube: KubeClient },
   readOnly: boolean,
   deadlineMs: number,
@@ -49,23 +49,23 @@ export function checkRights(
   const rights = neededRights(config.cluster.stateNamespace)
     .map((right) => ({ ...right, verbs: right.verbs.filter((verb) => !readOnly || READS.has(verb)) }))
     .filter(({ verbs }) => verbs.length > 0);
-  return Promise.all(
-    rights.map(async (right): Promise<Finding> => {
+  const lacking = await Promise.all(
+    rights.map(async (right): Promise<Finding[]> => {
       const allowed = await Promise.all(right.verbs.map((verb) => isAllowed(kube, right, verb, deadlineMs)));
       const refused = right.verbs.filter((_, index) => !allowed[index]);
       const check = ["right:", right.resource, right.name, right.namespace && `in ${right.namespace}`]
         .filter(Boolean)
         .join(" ");
-      if (refused.length === 0) return { check, ok: true, detail: `may ${right.verbs.join(", ")}` };
+      if (refused.length === 0) return [];
       const onlyWrites = !refused.some((verb) => READS.has(verb));
-      return {
-        check,
-        ok: false,
-        detail: `may not ${refused.join(", ")}, so it cannot ${right.neededTo}`,
-        fix: `Bind the roles in infra/kubernetes to this account${onlyWrites ? ", or pass --read-only if it is only to plan" : ""}.`,
-      };
+      const detail = `may not ${refused.join(" or ")}, which it needs to ${right.neededTo}`;
+      const fix = `Bind the roles in infra/kubernetes to this account${onlyWrites ? ", or pass --read-only if it is only to plan" : ""}.`;
+      return [{ check, ok: false, detail, fix }];
     }),
   );
+  const findings = lacking.flat();
+  const detail = `the account has all that it needs to ${readOnly ? "plan" : "run"}`;
+  return findings.length > 0 ? findings : [{ check: "rights", ok: true, detail }];
 }
 
 async function isAllowed(kube: KubeClient, right: Right, verb: string, deadlineMs: number): Promise<boolean> {

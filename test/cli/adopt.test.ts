@@ -29,6 +29,12 @@ describe("init", () => {
     expect(readFileSync(file, "utf8")).toBe("mine");
   });
 
+  test("a pool that has not opted in is listed in the plan with its size alone", async () => {
+    const { terminal } = setUp({ kind: "oci-instance-pool" });
+    terminal.configure();
+    expect((await terminal.run("plan")).out).toMatch(/^workers +2( +-){6} +not-ours/m);
+  });
+
   test("gives the command by which a pool opts in", async () => {
     const { terminal } = setUp({ ours: false });
     expect((await terminal.run("init", "-o", join(terminal.dir, "c.yaml"))).out).toMatch(
@@ -79,10 +85,28 @@ describe("doctor", () => {
     world.cluster.allows = ({ resource }) => resource !== "pods/eviction";
     const { code, out } = await terminal.run("doctor");
     expect(code).toBe(1);
-    expect(out).toMatch(/^FAILED +right: pods\/eviction +may not create, so it cannot drain nodes/m);
+    expect(out).toMatch(/^FAILED +right: pods\/eviction +may not create, which it needs to drain nodes/m);
     expect(out).toContain("infra/kubernetes");
     world.cluster.allows = ({ verb }) => verb === "get" || verb === "list";
     expect(await failures("--read-only")).toEqual([]);
+  });
+
+  test("gives one line to the rights when none is lacking", async () => {
+    const { findings } = await setUp().terminal.json("doctor");
+    expect(findings.filter(({ check }) => check.startsWith("right"))).toMatchObject([{ check: "rights", ok: true }]);
+  });
+
+  test("a cloud that cannot be read is a failure, and its pools are not called missing or free of rivals", async () => {
+    const { world, terminal } = setUp({ kind: "ovhcloud" });
+    const [provider] = world.clouds.inUse.map((cloud) => cloud.providerConfig());
+    const providers = [{ ...provider, auth: { clientId: "made-up", clientSecret: "made-up" } }];
+    terminal.configure({ providers, pools: [{ match: "workers", max: 5 }] });
+    const checks = (await terminal.json("doctor")).findings.map(({ check }) => check);
+    expect(checks.filter((check) => ["unreadable", "pools", "rivals"].includes(check))).toEqual(["unreadable"]);
+    for (const command of ["plan", "run --once", "run --once --dry-run"]) {
+      const result = await terminal.run(...command.split(" "));
+      expect(result).toMatchObject({ code: 1, out: expect.stringContaining("leaves out what could not be read") });
+    }
   });
 
   test("reports a refused credential as the one finding", async () => {
@@ -134,6 +158,7 @@ describe("the command line", () => {
     [["schema"], 0, /"scaleDown"/],
     [[], 2, /Usage/],
     [["plna"], 2, /Did you mean plan/],
+    [["run"], 2, /no spillway.yaml here. Write one with `spillway init`/],
     [["run", "--port", "http"], 2, /from 0 to 65535/],
     [["plan", "-c", "a", "-c", "b"], 2, /Only run takes several/],
     [["plan", "--config", "absent.yaml"], 2, /absent.yaml: there is no such file/],
@@ -155,6 +180,17 @@ describe("the command line", () => {
   test("a cluster that refuses is a failure, not bad input", async () => {
     const { world, terminal } = setUp();
     world.cluster.allows = () => false;
-    expect(await terminal.run("plan")).toMatchObject({ code: 1, err: expect.stringContaining("forbidden") });
+    expect(await terminal.run("plan")).toMatchObject({
+      code: 1,
+      err: expect.stringMatching(/forbidden.*\nUse an account/),
+    });
+  });
+
+  test("a credential that is refused, and a server that does not answer, each get their fix", async () => {
+    const { world, terminal } = setUp();
+    terminal.configure({ cluster: { token: "revoked" } });
+    expect((await terminal.run("status")).err).toMatch(/401.*\nThe credential is missing, expired/);
+    world.faults.inject(/./, { kind: "disconnect" });
+    expect(await terminal.run("status")).toMatchObject({ code: 1, err: expect.stringMatching(/\nCheck the address/) });
   });
 });

@@ -118,7 +118,7 @@ describe("a kubeconfig", () => {
     expect(await (await connect({}, env))()).toEqual({ token: "one" });
     expect(await (await connect({ context: "third" }, env))()).toEqual({ token: "three" });
     await expect(connect({ context: "thrid" }, env)).rejects.toThrow(
-      /no context "thrid"; set cluster.context to one of main, third/,
+      /no context "thrid"; set cluster.context, or init's --context, to one of main, third/,
     );
   });
 

@@ -92,7 +92,7 @@ function pick<Value>(
     return { file, value: document.validate(schema, listed[index]?.[kind] ?? {}, { at: [section, index, kind] }) };
   }
   const names = [...new Set(files.flatMap((file) => file[section].map((entry) => entry.name)))];
-  const fix = kind === "context" ? "set cluster.context to" : "make the context name";
+  const fix = kind === "context" ? "set cluster.context, or init's --context, to" : "make the context name";
   throw errorAt(
     { file: files.map(({ file }) => file).join(", ") },
     `${name ? `there is no ${kind} "${name}"` : `no ${kind} is chosen`}; ` +
