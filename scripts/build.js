@@ -7,15 +7,7 @@ import { build } from "esbuild";
 const root = resolve(import.meta.dirname, "..");
 const FUNCTIONS = ["reconcile", "listen", "webhook"];
 
-/** Oracle's signer imports instance principals, which we never use, and with them most of the SDK's HTTP stack. */
-const withoutInstancePrincipals = {
-  name: "without-instance-principals",
-  setup: ({ onLoad }) =>
-    onLoad({ filter: /instance-principals-authentication-detail-provider\.js$/ }, () => ({ contents: "" })),
-};
-
 const forNode = {
-  plugins: [withoutInstancePrincipals],
   platform: "node",
   target: "node20",
   // CommonJS dependencies call `require`, which ES modules lack. The alias is long so that no minified name equals it.

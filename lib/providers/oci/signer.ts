@@ -58,16 +58,10 @@ function realmDomain(sdk: Sdk, tenancy: string): string {
   );
 }
 
-/** The SDK's list of regions brings most of its HTTP stack with it, so it is loaded only for a code such as `iad`. */
-async function regionName(region: string): Promise<string> {
-  if (region.includes("-")) return region.toLowerCase();
-  return (await import("./regions.ts")).Region.getRegionIdFromShortCode(region);
-}
-
 export async function createSigner(config: OciCredentialsConfig, platform: Platform, file: string): Promise<Signer> {
   const [sdk, credentials] = await Promise.all([loadSdk(), readCredentials(config, platform, file)]);
   const signer = openKey(sdk, credentials);
-  const region = await regionName(credentials.region);
+  const region = sdk.Region.getRegionIdFromShortCode(credentials.region);
   if (!/^[a-z0-9-]+$/.test(region))
     throw new InputError("The OCI region is not a region's name, such as us-ashburn-1.");
   const dated = (): Headers => {
