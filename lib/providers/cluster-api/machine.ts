@@ -24,6 +24,8 @@ export interface Machine {
   deleting: boolean;
   /** A launch that Cluster API has given up on. */
   failed: boolean;
+  /** It has a node, and the MachineSet controller counts it as unhealthy. */
+  unhealthy: boolean;
   /** What its status says while it has no node. */
   trouble: string;
   /** The value of its delete annotation. */
@@ -48,9 +50,21 @@ export function toMachine({ metadata, spec, status }: MachineObject, group: stri
     deleting: Boolean(metadata.deletionTimestamp),
     // A Machine that failed after it got a node may still run pods, so it leaves only by name.
     failed: status?.phase === "Failed" && !nodeName,
+    unhealthy: nodeName !== undefined && isUnhealthy(status),
     trouble: nodeName ? "" : failureText(status) || unmetCondition(status),
     mark: marks.find((mark) => !mark.startsWith(OUR_MARK)) ?? marks[0],
   };
+}
+
+/** Some releases count a NodeHealthy of Unknown too. */
+function isUnhealthy(status: MachineObject["status"]): boolean {
+  return (
+    failureText(status) !== "" ||
+    conditionsOf(status).some(
+      ({ type, status: met }) =>
+        (type === "NodeHealthy" && met !== "True") || (type === "HealthCheckSucceeded" && met === "False"),
+    )
+  );
 }
 
 function unmetCondition(status: MachineObject["status"]): string {

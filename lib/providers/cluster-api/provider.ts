@@ -77,15 +77,15 @@ export function createClusterApiProvider(config: ClusterApiConfig, context: Prov
 
     grow: (id, { from, to }, deadlineMs) =>
       attempt(async () => {
-        await new Resize(reader, id, from, deadlineMs).grow(to);
+        await new Resize(reader, context.kube, id, from, deadlineMs).grow(to);
         return {};
       }),
 
     giveBack: (id, { from, floor }, deadlineMs) =>
-      attempt(() => new Resize(reader, id, from, deadlineMs).giveBack(floor)),
+      attempt(() => new Resize(reader, context.kube, id, from, deadlineMs).giveBack(floor)),
 
     remove: (id, { from, instanceIds, replace }, deadlineMs) =>
-      attempt(() => new Resize(reader, id, from, deadlineMs).remove(instanceIds, replace)),
+      attempt(() => new Resize(reader, context.kube, id, from, deadlineMs).remove(instanceIds, replace)),
 
     async diagnose(deadlineMs) {
       const findings: Finding[] = [];

@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { hasStatus, KubeError } from "../../kubernetes/client.ts";
+import { hasStatus, type KubeClient, KubeError } from "../../kubernetes/client.ts";
 import { isLive } from "../../model/pool.ts";
 import type { Note } from "../../model/reasons.ts";
 import { messageOf, randomId } from "../../platform/platform.ts";
@@ -19,18 +19,21 @@ import {
   targetOf,
 } from "./pool.ts";
 import type { GroupReader } from "./read.ts";
+import { isExpendable, tiedWithMarks, tieNote } from "./ties.ts";
 
 const WRITES_AT_ONCE = 20;
 
 /** One write to one pool, from a fresh read. The port's promises are in lib/reconcile/provider.ts. */
 export class Resize {
   readonly #reader: GroupReader;
+  readonly #workload: KubeClient;
   readonly #id: string;
   readonly #from: number;
   readonly #deadlineMs: number;
 
-  constructor(reader: GroupReader, id: string, from: number, deadlineMs: number) {
+  constructor(reader: GroupReader, workload: KubeClient, id: string, from: number, deadlineMs: number) {
     this.#reader = reader;
+    this.#workload = workload;
     this.#id = id;
     this.#from = from;
     this.#deadlineMs = deadlineMs;
@@ -101,6 +104,7 @@ export class Resize {
   async #lower(group: Group, members: readonly Member[], victims: readonly Member[], target: number): Promise<void> {
     const mark = OUR_MARK + randomId(group.api.kube.platform);
     const others = members.filter((member) => member.instance.state !== "leaving" && !victims.includes(member));
+    if (others.length + victims.length > target) await this.#refuseTies(group, others);
     let sent = false;
     try {
       const unmarked = machinesOf(victims).filter((machine) => !isMarkedByOthers(machine));
@@ -112,6 +116,13 @@ export class Resize {
       // A decrement that may yet land needs its marks.
       if (!sent || (error instanceof KubeError && error.status < 500)) await this.#unmark(group, mark);
       throw error;
+    }
+  }
+
+  async #refuseTies({ api }: Head, others: readonly Member[]): Promise<void> {
+    for (const member of tiedWithMarks(api, others)) {
+      if (!(await isExpendable(this.#workload, member.instance.nodeName ?? "", this.#deadlineMs)))
+        this.#refuse(tieNote(member));
     }
   }
 

@@ -31,6 +31,7 @@ export class ClusterApiCloud implements SimulatedCloud {
       failuresShowAs: SWITCHES.failuresShowAs[0],
       capacityFrom: SWITCHES.capacityFrom[0],
       poolMachines: true,
+      marksTie: false,
       ...options,
       ...(options.flavour === "openshift" && { kind: "MachineSet" }),
     };

@@ -23,6 +23,8 @@ export interface Settings extends Dialect {
   failuresShowAs: "phase" | "condition";
   /** When false, a MachinePool lists its instances only in `providerIDList`. */
   poolMachines: boolean;
+  /** Whether an unhealthy Machine ranks as high as a marked one, as in older releases. */
+  marksTie: boolean;
 }
 
 type Actor = "api" | "person";
@@ -135,7 +137,10 @@ export class ClusterApiPool implements SimulatedPool {
     if (member.state === "leaving") return 0;
     if (this.#isMarked(member)) return 1;
     const node = this.#api.get<Node>("Node", member.nodeName);
-    return !member.registered || (node && !isReady(node)) ? 2 : 3;
+    const machine = this.#api.get<Pick<Node, "status">>("Machine", this.#keyOf(member.nodeName));
+    const isAiling = machine?.status?.conditions?.some(({ status }) => status === "False");
+    if (member.registered && !isAiling && (!node || isReady(node))) return 3;
+    return this.#settings.marksTie ? 1 : 2;
   }
 
   #isMarked({ nodeName }: Member): boolean {
