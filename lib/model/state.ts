@@ -79,6 +79,8 @@ const poolState = z.object({
   givenUp: amounts.optional(),
   /** The target as last seen, and when it last rose. */
   size: z.object({ target: z.number(), roseAtMs: z.number() }).optional(),
+  /** Digests of the uids of the nodes that have matched its instances, for as long as they may be its own. */
+  nodes: z.array(z.string()).optional(),
   emptySinceMs: z.number().optional(),
   /** Nodes made since `sinceMs` were for demand that has been given up or met elsewhere: empty ones go without delay. */
   surplus: z.object({ sinceMs: z.number(), untilMs: z.number() }).optional(),

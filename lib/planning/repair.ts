@@ -1,4 +1,5 @@
 import { sum } from "../model/collections.ts";
+import { digest } from "../model/digest.ts";
 import type { Node } from "../model/node.ts";
 import { type Instance, isLive } from "../model/pool.ts";
 import type { Order } from "../model/state.ts";
@@ -28,22 +29,51 @@ export function isHealthy(nodes: readonly Node[], pools: readonly PoolView[]): b
 
 /** Gives back what failed, removes what never became a node, and deletes the pools that we created once they are idle. */
 export function planRepairs(draft: Draft, pools: readonly PoolStanding[], overview: Overview): void {
+  const matched = new Set(
+    pools.flatMap(({ members }) => members.flatMap(({ node, instance }) => (instance ? node : []))),
+  );
+  const strangers = overview.nodes.filter((node) => !matched.has(node));
+  const unmatched = new Map(strangers.map((node) => [nodeKey(node), node]));
   for (const standing of pools) {
+    const unlisted = followNodes(draft, standing, unmatched).find(({ ready }) => ready);
     if (standing.barred || standing.unsettled) continue;
     const { order } = draft.saved(standing.pool.id);
     if (shortfallOf(standing.pool) === 0)
-      removeUnregistered(draft, standing, (instances) => doubtAbout(instances, pools, overview));
-    else if (order) giveBack(draft, standing, order);
+      removeUnregistered(draft, standing, (instances) => doubtAbout(instances, pools, strangers, overview));
+    else if (order) giveBack(draft, standing, order, unlisted);
     if (standing.pool.origin === "created") deleteIfIdle(draft, standing);
   }
 }
 
-function giveBack(draft: Draft, { pool, min, members }: PoolStanding, order: Order): void {
+function nodeKey({ uid }: Node): string {
+  return digest(uid, 8);
+}
+
+/** Remembers the pool's nodes, and returns those whose instances have vanished from its listing. */
+function followNodes(
+  draft: Draft,
+  { pool, members, barred }: PoolStanding,
+  unmatched: ReadonlyMap<string, Node>,
+): Node[] {
+  if (barred?.reason === "not-ours") return [];
+  const saved = draft.saved(pool.id);
+  const unlisted = saved.nodes?.flatMap((key) => unmatched.get(key) ?? []) ?? [];
+  const listed = members.flatMap(({ node, instance }) => (instance && isLive(instance) ? node : []));
+  const keys = [...listed, ...unlisted].map(nodeKey).sort();
+  if (keys.length > 0) saved.nodes = keys;
+  else delete saved.nodes;
+  return unlisted;
+}
+
+function giveBack(draft: Draft, { pool, min, members }: PoolStanding, order: Order, unlisted: Node | undefined): void {
   // Someone else's resize gets its whole timeout, though it stops counting as room as soon as it fails.
   if (!order.failure || (!order.ours && order.failure.kind !== "timeout")) return;
-  const registered = members.find(({ instance }) => instance?.state === "failed");
-  if (registered) {
-    const detail = `${pool.name}: the cloud reports ${registered.node.name} as failed, but it is a node, so the target is left alone`;
+  const failed = members.find(({ instance }) => instance?.state === "failed");
+  const suspicion = failed
+    ? `the cloud reports ${failed.node.name} as failed, but it is a node`
+    : unlisted && `the cloud no longer lists ${unlisted.name}, but that node is ready`;
+  if (suspicion) {
+    const detail = `${pool.name}: ${suspicion}, so the target is left alone`;
     draft.problems.push({ reason: "suspect-mapping", detail });
     return;
   }
@@ -57,12 +87,14 @@ function giveBack(draft: Draft, { pool, min, members }: PoolStanding, order: Ord
   )
     return;
   const detail = order.failure.message;
+  // The provider reads the pool again, and that reading may be the one that leaves nodes out.
+  const nodes = members.filter(({ instance }) => instance && isLive(instance)).length;
   const sent = draft.write({
     kind: "give-back",
     pool: pool.id,
     from: pool.target,
     to,
-    floor: Math.min(min, pool.target),
+    floor: Math.min(Math.max(min, nodes), pool.target),
     reason: "order-failed",
     detail,
   });
@@ -108,6 +140,7 @@ function removeUnregistered(
 function doubtAbout(
   instances: readonly Instance[],
   pools: readonly PoolStanding[],
+  strangers: readonly Node[],
   { nodes, nowMs }: Overview,
 ): string | undefined {
   const isRunning = ({ state }: Instance): boolean => state === "running";
@@ -123,11 +156,8 @@ function doubtAbout(
     return `${unmatched} running instances match no node, which points to the id mapping or the API`;
   }
   if (!isHealthy(nodes, pools)) return "the cluster is unhealthy";
-  const matched = new Set(
-    pools.flatMap(({ members }) => members.flatMap(({ node, instance }) => (instance ? node : []))),
-  );
   const earliestMs = Math.min(...running.map(({ createdAtMs = 0 }) => createdAtMs), nowMs);
-  const stranger = nodes.find((node) => node.ready && !matched.has(node) && node.createdAtMs >= earliestMs - 1000);
+  const stranger = strangers.find((node) => node.ready && node.createdAtMs >= earliestMs - 1000);
   return (
     stranger &&
     `${counted(running.length, "running instance")} cannot be matched to a node, while node ${stranger.name} matches no instance`

@@ -34,6 +34,7 @@ const summarySchema = z.object({
 const summariesSchema = z.array(summarySchema);
 
 const poolSchema = summarySchema.extend({
+  currentSize: z.number().optional(),
   poolType: z.string().optional(),
   definedTags: definedTagsSchema,
   placementConfigurations: z.array(z.looseObject({ availabilityDomain: z.string() })),
@@ -117,6 +118,7 @@ export class InstancePools implements PoolService {
       etag,
       domains,
       members: distinct.filter(({ state }) => !/^terminated/i.test(state)).map((member) => toMember(member, pool)),
+      running: pool.currentSize,
       definition: digest([pool.instanceConfigurationId, domains]),
       barred: rival ?? whyNotResizable(pool),
       shrinkBarred:

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Taint } from "../../model/node.ts";
+import { ProviderError } from "../failure.ts";
 import { classify } from "./failures.ts";
 import {
   type Blueprint,
@@ -50,12 +51,15 @@ export const nodePoolSchema = nodePoolSummarySchema.extend({
   nodeMetadata: tagsSchema,
   initialNodeLabels: z.array(z.object({ key: z.string(), value: z.string().default("") })).default([]),
   definedTags: definedTagsSchema,
-  nodes: z.array(nodeSchema).default([]),
+  nodes: z.array(nodeSchema).optional(),
 });
 export type NodePool = z.output<typeof nodePoolSchema>;
 
 export function membersOf(pool: NodePool): Member[] {
-  return pool.nodes.flatMap((node, index): Member | [] => {
+  if (!pool.nodes && pool.nodeConfigDetails.size && !["CREATING", "DELETING"].includes(pool.lifecycleState)) {
+    throw new ProviderError("throttled", `OKE left out the nodes of ${pool.name ?? pool.id}, whose size is not 0.`);
+  }
+  return (pool.nodes ?? []).flatMap((node, index): Member | [] => {
     const { id, lifecycleState: state, nodeError, kubernetesVersion = pool.kubernetesVersion } = node;
     if (state === "DELETED") return [];
     const error = nodeError && classify(nodeError);

@@ -62,6 +62,8 @@ export interface Reading extends Summary {
   /** Availability domains, with the tenancy's prefix. */
   domains: readonly string[];
   members: readonly Member[];
+  /** OCI's own count of running instances, where it gives one. */
+  running?: number;
   definition: string;
   barred?: Note<PoolReason>;
   shrinkBarred?: Note<PoolReason>;

@@ -72,12 +72,16 @@ export class Writes {
     const found = writable(id, await this.#inventory.find(id, deadlineMs, true));
     expectTarget(found, from);
     const { pool, service, reading } = found;
+    if (reading.members.length < (reading.running ?? 0)) {
+      throw conflict(`${pool.name} has ${reading.running} running instances, and OCI lists ${reading.members.length}.`);
+    }
     const live = pool.instances.filter(isLive).length;
     const target = Math.max(live, floor);
     if (target >= from) {
       // OKE tries a failed launch again as a fresh entry, which is not yet capacity to keep.
       const undecided = floor < from && reading.members.some((member) => isLive(member) && !member.hasMachine);
       if (undecided) throw conflict(`${pool.name} has launches that have neither a machine nor an error yet.`);
+      await this.#relaunch(found, deadlineMs);
       return { target: from };
     }
     const failed = reading.members.filter(({ state }) => state === "failed");
@@ -127,6 +131,19 @@ export class Writes {
     if (pool.origin !== "created") throw conflict(`Spillway did not create ${pool.name}, so it does not delete it.`);
     if (pool.target > 0 || pool.instances.length > 0) throw conflict(`${pool.name} is not empty.`);
     await service.delete(reading, deadlineMs);
+  }
+
+  /**
+   * OKE stops trying a failed launch after a while. It is known to replace a node that is deleted by name. For one
+   * without an id, an update to the same size is the only prompt that cannot cost a node or pass under the minimum.
+   */
+  async #relaunch({ service, reading }: Located, deadlineMs: number): Promise<void> {
+    const staying = reading.members.filter(({ state }) => state !== "leaving");
+    const failed = staying.filter(({ state }) => state === "failed");
+    if (failed.length === 0 || staying.length > reading.size) return;
+    const named = failed.find(({ hasMachine }) => hasMachine);
+    if (named) await service.removeMember(reading, { id: named.id, replace: true, token: named.id }, deadlineMs);
+    else await service.resize(reading, reading.size, deadlineMs);
   }
 
   /**

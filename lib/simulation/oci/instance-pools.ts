@@ -74,6 +74,7 @@ function poolView(pool: OciPool, { compartmentId }: Tenancy): Record<string, unk
     id: pool.ocid,
     compartmentId,
     size: pool.target,
+    currentSize: pool.machines.filter(({ state }) => state === "running").length,
   };
 }
 

@@ -116,13 +116,15 @@ export class OciPool implements SimulatedPool {
   }
 
   resize(target: number, by: Actor): void {
+    // Assumed, not documented: an update that changes nothing makes OKE try its failed launches again.
+    const retry = this.kind === "oke-node-pool" && target === this.target;
     this.#setTarget(target, by);
     const { okeShrinkTakes, okeFailure } = this.#tenancy.settings;
     // Launches that are not listed are not among the entries that OKE chooses from.
     const listed = this.kind === "oke-node-pool" && okeFailure !== "work-request";
     if (!listed || okeShrinkTakes === "failed") this.#dropUnborn();
     if (this.#surplus() > 0) this.#after("choose", CHOOSE_MS, () => this.#shed(by));
-    this.#fill();
+    this.#fill(retry);
   }
 
   remove(id: string, decrement: boolean): void {

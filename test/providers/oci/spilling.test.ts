@@ -156,3 +156,15 @@ test.each(["node-error", "work-request"] as const)(
     expect(scene.world.calls(/^DELETE .*nodePools/)).toEqual([]);
   },
 );
+
+test.each(["with-id", "without-id"] as const)(
+  "an OKE pool at its minimum relaunches a failed node %s",
+  async (okeFailedNode) => {
+    const world = new World({ switches: { oci: { okeFailedNode, retries: "none", okeShrinkTakes: "oldest" } } });
+    const pool = world.addPool("web", { kind: "oke-node-pool", size: 1, min: 2, stock: 1 });
+    await world.runFor(120_000);
+    pool.behaviour.stock = 2;
+    await world.runUntil(() => world.nodes().length === 2, 900_000);
+    expect(world.resizes().map(({ to }) => to)).toEqual([2]);
+  },
+);
