@@ -15,9 +15,9 @@ export function createWebhook(deployment: Deployment): () => Promise<Hono> {
       clusters.push(await loadAccess(deployment, name, "webhook")),
     );
     if (clusters.length === 0) throw new Error("No cluster's settings could be read");
-    // A cluster whose settings cannot be read is left out for a moment, so that the others are still served.
+    // A cluster whose settings cannot be read answers 503 for a moment, while the others are still served.
     const untilMs = platform.clock.now() + (failed.length > 0 ? RETRY_MS : REMEMBER_MS);
-    kept = { app: createApp(clusters, platform, queue), untilMs };
+    kept = { app: createApp(clusters, platform, queue, failed), untilMs };
     return kept.app;
   };
 }

@@ -17,8 +17,17 @@ import { webhookRoutes } from "./webhooks/routes.ts";
 
 const LARGEST_BODY_MIB = 1;
 
-/** Make it once per process: concurrent deliveries share what it has counted. */
-export function createApp(clusters: readonly Access[], platform: Platform, queue: Queue): Hono {
+/**
+ * Make it once per process: concurrent deliveries share what it has counted. `unavailable` names the deployment's other
+ * clusters, whose settings could not be read. Their senders are told to try again, which a 404 would not do.
+ */
+export function createApp(
+  clusters: readonly Access[],
+  platform: Platform,
+  queue: Queue,
+  unavailable: readonly string[] = [],
+): Hono {
+  const hasSeveral = clusters.length + unavailable.length > 1;
   const app = new Hono({ strict: false });
   app.use(async (context, next) => {
     await next();
@@ -38,10 +47,15 @@ export function createApp(clusters: readonly Access[], platform: Platform, queue
   for (const { config, kube } of clusters) {
     const routes = clusterRoutes({ config, kube, platform, queue });
     app.route(`/clusters/${config.cluster.name}`, routes);
-    if (clusters.length === 1) app.route("/", routes);
+    if (!hasSeveral) app.route("/", routes);
+  }
+  for (const name of unavailable) {
+    app.all(`/clusters/${name}/*`, () => {
+      throw new Error(`The settings of ${name} could not be read`);
+    });
   }
   app.notFound((context) => {
-    const hint = clusters.length > 1 ? " Routes start with /clusters/NAME." : "";
+    const hint = hasSeveral ? " Routes start with /clusters/NAME." : "";
     return context.json({ error: `There is no such route; /openapi.json lists them.${hint}` }, 404);
   });
   app.onError((error, context) => {

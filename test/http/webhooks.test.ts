@@ -63,6 +63,27 @@ describe("Alertmanager and Grafana", () => {
     },
   );
 
+  test("an alert that flaps between notifications has one hold, which its last end releases for good", async () => {
+    const rig = aSource("alertmanager");
+    const first = alert(rig);
+    await post(rig, { alerts: [first] });
+    await later(rig, MINUTE_MS);
+    const second = alert(rig);
+    await post(rig, { alerts: [second] });
+    await post(rig, { alerts: [{ ...first, status: "resolved", endsAt: second.startsAt }] });
+    expect(await counts(rig)).toEqual([1]);
+
+    await later(rig, MINUTE_MS);
+    const unsent = alert(rig);
+    await later(rig, MINUTE_MS);
+    await post(rig, { alerts: [{ ...unsent, status: "resolved", endsAt: rig.iso() }] });
+    for (const waitMs of [0, HOUR_MS, 23 * HOUR_MS - 2 * MINUTE_MS, HOUR_MS]) {
+      await later(rig, waitMs);
+      for (const replayed of [first, second, unsent]) await post(rig, { alerts: [replayed] });
+      expect(await counts(rig)).toEqual([]);
+    }
+  });
+
   test("basic auth works with any user name", async () => {
     const rig = aSource("alertmanager");
     const basic = (password) => ({ authorization: `Basic ${btoa(`anyone:${password}`)}` });

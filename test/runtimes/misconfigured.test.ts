@@ -43,7 +43,8 @@ test("the webhook serves the other clusters meanwhile, and takes that one in soo
   const app = createWebhook(deployment);
   const init = { method: "POST", headers: { authorization: `Bearer ${HTTP_TOKEN}` } };
   const wake = async (name) => (await (await app()).request(`/clusters/${name}/wake`, init)).status;
-  expect([await wake("good"), await wake("typo")]).toEqual([202, 404]);
+  expect([await wake("good"), await wake("typo")]).toEqual([202, 503]);
+  expect((await (await app()).request("/wake", init)).status).toBe(404);
   configs.typo = configs.good.replace('"good"', '"typo"');
   await world.runFor(10_000);
   expect(await wake("typo")).toBe(202);
