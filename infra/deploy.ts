@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from "commander";
+import { Command, CommanderError, InvalidArgumentError } from "commander";
 import { workerPlatform } from "../functions/cloudflare/deployment.ts";
 import { readText } from "../functions/node/machine.ts";
 import { nodePlatform } from "../functions/node/platform.ts";
@@ -14,6 +14,11 @@ const dist = import.meta.dirname;
 
 async function readSettings(files: string[], platform: Platform): Promise<AllSettings> {
   return divideSettings(await Promise.all(files.map(async (file) => ({ file, text: await readText(file) }))), platform);
+}
+
+function positiveCount(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("Give a whole number above 0, such as 20.");
+  return Number(text);
 }
 
 const program = new Command("spillway-deploy").description("Deploy Spillway as serverless functions").exitOverride();
@@ -31,6 +36,11 @@ target("aws", "Lambda, SQS and Secrets Manager, through the CDK")
   .option("--subnets <ids...>", "run in these subnets, to reach a private API server")
   .option("--security-groups <ids...>", "with these security groups")
   .option("--alarm-topic <arn>", "the SNS topic that hears of dead letters")
+  .option(
+    "--webhook-concurrency <count>",
+    "cap the public function, so that it cannot starve the others",
+    positiveCount,
+  )
   .action(async (options: AwsOptions & { config: string[] }) => {
     const settings = await readSettings(options.config, nodePlatform({ machine: false }));
     const { deployToAws } = await import("./aws/app.ts").catch((error: unknown) => {

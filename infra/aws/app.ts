@@ -17,12 +17,13 @@ export interface AwsOptions {
   subnets?: string[];
   securityGroups?: string[];
   alarmTopic?: string;
+  webhookConcurrency?: number;
   dryRun?: boolean;
 }
 
 /** Synthesises the CDK app into ./cdk.out, stores each function's settings, and deploys. */
 export async function deployToAws(settings: AllSettings, dist: string, options: AwsOptions): Promise<void> {
-  const { stack, subnets: subnetIds, securityGroups: securityGroupIds, alarmTopic } = options;
+  const { stack, subnets: subnetIds, securityGroups: securityGroupIds, alarmTopic, webhookConcurrency } = options;
   if (!subnetIds !== !securityGroupIds) throw new InputError("A VPC needs both --subnets and --security-groups.");
   const app = new App({ outdir: resolve("cdk.out"), analyticsReporting: false });
   const { reconcile, listen, webhook } = settings;
@@ -31,6 +32,7 @@ export async function deployToAws(settings: AllSettings, dist: string, options: 
     clusters: { reconcile: [...reconcile.keys()], listen: [...listen.keys()], webhook: [...webhook.keys()] },
     vpc: subnetIds && securityGroupIds && { subnetIds, securityGroupIds },
     alarmTopic,
+    webhookConcurrency,
   });
   const { directory } = app.synth();
   console.log(`Synthesised ${directory}`);

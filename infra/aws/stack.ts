@@ -22,6 +22,8 @@ export interface StackOptions {
   vpc?: { subnetIds: string[]; securityGroupIds: string[] };
   /** The ARN of an SNS topic. */
   alarmTopic?: string;
+  /** Caps the public function. There is no default, since an account with a small quota can reserve nothing. */
+  webhookConcurrency?: number;
 }
 
 /** Lambda gives processor time in step with memory: `reconcile` computes, while `listen` only waits. */
@@ -80,7 +82,7 @@ export class SpillwayStack extends Stack {
   }
 
   #addFunction(name: FunctionName): lambda.Function {
-    const { dist, clusters, vpc } = this.#options;
+    const { dist, clusters, vpc, webhookConcurrency } = this.#options;
     const logGroup = new LogGroup(this, `${name}Logs`, {
       retention: RetentionDays.ONE_MONTH,
       removalPolicy: RemovalPolicy.DESTROY,
@@ -92,6 +94,7 @@ export class SpillwayStack extends Stack {
       handler: "index.handler",
       memorySize: SIZES[name].memorySize,
       timeout: Duration.millis(SIZES[name].timeoutMs),
+      reservedConcurrentExecutions: name === "webhook" ? webhookConcurrency : undefined,
       recursiveLoop: lambda.RecursiveLoop.TERMINATE,
       role: this.#addRole(name, logGroup),
       logGroup,

@@ -112,3 +112,12 @@ test("the VPC and the alarm's topic are options, and listen goes when no cluster
   expect(JSON.stringify(other.findResources("AWS::IAM::Role"))).toContain("AWSLambdaENIManagementAccess");
   expect(functionNamed("reconcile").VpcConfig).toBeUndefined();
 });
+
+test("a concurrency cap is set only when asked for, and on the public function alone", () => {
+  const capped = (stack) =>
+    Object.entries(stack.findResources("AWS::Lambda::Function")).flatMap(([id, { Properties }]: any) =>
+      Properties.ReservedConcurrentExecutions === undefined ? [] : [[id, Properties.ReservedConcurrentExecutions]],
+    );
+  expect(capped(template)).toEqual([]);
+  expect(capped(synthesise({ webhookConcurrency: 20 }))).toEqual([[expect.stringMatching(/^webhook/), 20]]);
+});
