@@ -49,3 +49,14 @@ export class Cached<Value> {
     });
   }
 }
+
+/** Waits for the work to end either way, but not past `untilMs`. It is not stopped. */
+export function waitUntil(clock: Clock, work: Promise<unknown>, untilMs: number): Promise<void> {
+  return new Promise((resolve) => {
+    const cancel = clock.after(untilMs - clock.now(), resolve);
+    void Promise.allSettled([work]).then(() => {
+      cancel();
+      resolve();
+    });
+  });
+}

@@ -2,13 +2,16 @@ import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../../model/duration.ts";
 import { messageOf, type Platform } from "../../platform/platform.ts";
 import { failureOf } from "../failure.ts";
 import type { Api } from "./api.ts";
-import { Cached } from "./cached.ts";
+import { Cached, waitUntil } from "./cached.ts";
 import { readPrices } from "./catalog.ts";
 import type { Endpoints } from "./endpoints.ts";
 import type { ComputeFlavor, KubeFlavor } from "./records.ts";
 
-const LONGEST_WAIT_MS = 2 * SECOND_MS;
-const CATALOG_WAIT_MS = 15 * SECOND_MS;
+/** How long a listing waits for what it can do without. The request goes on, and serves the next listing. */
+const SHORT_WAIT_MS = 2 * SECOND_MS;
+/** How long it waits for what a pool needs to grow from zero. A function that starts cold has no next listing. */
+const FIRST_WAIT_MS = 8 * SECOND_MS;
+const REQUEST_MS = 30 * SECOND_MS;
 
 export interface Flavor extends KubeFlavor {
   diskGb?: number;
@@ -43,10 +46,15 @@ export class Facts {
 
   /** Reads what is missing or old. Prices are not waited for: they show in the first reading after they arrive. */
   async refresh(deadlineMs: number): Promise<void> {
-    const nowMs = this.#platform.clock.now();
-    void Promise.allSettled([this.#prices.get(nowMs + CATALOG_WAIT_MS)]);
-    const soonMs = Math.min(deadlineMs, nowMs + LONGEST_WAIT_MS);
-    await Promise.allSettled([this.#region, this.#kubeFlavors, this.#computeFlavors].map((fact) => fact.get(soonMs)));
+    const { clock } = this.#platform;
+    const nowMs = clock.now();
+    const read = (fact: Cached<Reading<unknown>>, waitMs: number): Promise<void> =>
+      waitUntil(clock, fact.get(nowMs + REQUEST_MS), Math.min(deadlineMs, nowMs + waitMs));
+    void Promise.allSettled([this.#prices.get(nowMs + REQUEST_MS)]);
+    await Promise.all([
+      ...[this.#region, this.#kubeFlavors].map((fact) => read(fact, fact.last ? SHORT_WAIT_MS : FIRST_WAIT_MS)),
+      read(this.#computeFlavors, SHORT_WAIT_MS),
+    ]);
   }
 
   /** For polling, which must not wait on a call that keeps failing. */
