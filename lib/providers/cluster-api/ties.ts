@@ -2,7 +2,7 @@ import type { Node as NodeObject } from "kubernetes-types/core/v1.d.ts";
 import { type KubeClient, path } from "../../kubernetes/client.ts";
 import { toNode } from "../../kubernetes/objects/node.ts";
 import { ClusterReader } from "../../kubernetes/read.ts";
-import { isDraining } from "../../model/node.ts";
+import { hasDrainTaint } from "../../model/node.ts";
 import type { Note, PoolReason } from "../../model/reasons.ts";
 import { nodeBlocker } from "../../planning/shrink/blockers.ts";
 import type { Api } from "./management.ts";
@@ -32,7 +32,7 @@ export async function isExpendable(kube: KubeClient, nodeName: string, deadlineM
   const object = await kube.find<NodeObject>(path`/api/v1/nodes/${nodeName}`, deadlineMs);
   if (!object) return true;
   const node = toNode(object);
-  if ((node.ready && !isDraining(node)) || nodeBlocker(node)) return false;
+  if ((node.ready && !hasDrainTaint(node)) || nodeBlocker(node)) return false;
   const pods = await new ClusterReader(kube, deadlineMs).podsOn(nodeName);
   return pods.every(({ role, deletesAtMs = Infinity }) => role !== "workload" || deletesAtMs <= kube.now());
 }

@@ -30,16 +30,17 @@ describe.each([
     await world.runUntil(() => machines().length === 0, minutes(30));
   });
 
-  test("a give-back waits for a busy unhealthy node, and goes through once that node has gone", async () => {
+  test("a give-back waits for a busy unhealthy node, and goes through once that node is down and idle", async () => {
     const { world, pool, sicken, machines } = aWorld({ size: 1, stock: 1 });
     world.addPod("db", { cpu: 3, nodeName: "web-0" });
     world.addPod("report", { cpu: 3 });
     sicken("web-0");
     await world.runFor(minutes(3));
     expect([pool.target, machines()]).toEqual([2, ["web-0", "web-1"]]);
+    expect(world.status?.report.problems).toMatchObject([{ detail: expect.stringContaining("web-0 is unhealthy") }]);
 
     for (const name of ["db", "report"]) world.cluster.remove("Pod", `default/${name}`);
-    world.cluster.remove("Node", "web-0");
-    await world.runUntil(() => pool.target === 0, minutes(10));
+    world.cluster.kubelets.setReady("web-0", false);
+    await world.runUntil(() => pool.target < 2, minutes(3));
   });
 });
