@@ -38,6 +38,8 @@ export interface Instance {
   progress?: string;
   /** Made from an earlier definition of the pool, so it says nothing about the next node. */
   outdated?: boolean;
+  /** Why it cannot be removed just now, although others of its pool can. */
+  removalBarred?: Note<PoolReason>;
 }
 
 /** Timers and thresholds that a pool can carry itself. Config wins over them. */

@@ -6,6 +6,8 @@ export interface ProviderContext {
   platform: Platform;
   /** The workload cluster. */
   kube: KubeClient;
+  /** Where a provider may keep a cache, which it writes only in `upkeep`. Without it, nothing is kept. */
+  stateNamespace?: string;
   /** The config file, which relative paths start from. */
   file: string;
   /** Whether an entry under `pools` matches. A provider may skip the costly details of other pools. */

@@ -20,7 +20,7 @@ export async function connectCluster(config: Config, platform: Platform): Promis
   const isConfigured = (pool: { id: string; name: string }): boolean =>
     config.pools.some(({ match }) => matchesPool(match, pool));
   const providers = config.providers.map((provider) =>
-    createProvider(provider, { platform, kube, file, isConfigured }),
+    createProvider(provider, { platform, kube, stateNamespace: config.cluster.stateNamespace, file, isConfigured }),
   );
   return { config, platform, kube, providers };
 }

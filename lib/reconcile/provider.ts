@@ -86,6 +86,9 @@ export interface Provider {
   /** Deletes a pool that we created, if it is freshly read as empty. Absent where pools are never created. */
   deletePool?(id: string, deadlineMs: number): Promise<Result<void>>;
 
+  /** Slow chores, such as saving prices. Called after a scan, so never by `plan`, and never ahead of a scale-up. */
+  upkeep?(deadlineMs: number): Promise<Result<void>>;
+
   /** For `spillway doctor`: credentials, rights and clock skew. Changes nothing. */
   diagnose(deadlineMs: number): Promise<Finding[]>;
 }

@@ -42,8 +42,9 @@ export async function reconcile(
   const passed = needsPass ? await runPass(cluster, deadlineMs, { candidacy: { id, insists } }) : undefined;
   const needsScan = causes.has("schedule") || causes.has("scan");
   if (!passed || passed.state.poller?.holder !== id) {
-    if (needsScan) await shrink(cluster, passed, untilMs, deadlineMs, (poller) => send("poll", poller));
-    return;
+    if (!needsScan) return;
+    await shrink(cluster, passed, untilMs, deadlineMs, (poller) => send("poll", poller));
+    return keepUp(cluster, deadlineMs);
   }
   // A scan of a large cluster takes a while, so it gets an invocation of its own rather than delay the polling.
   if (needsScan) await send("scan");
@@ -71,6 +72,13 @@ async function shrink(
     }
     if (everyMs >= MINUTE_MS || platform.clock.now() + everyMs >= untilMs) return;
     await sleep(platform.clock, everyMs);
+  }
+}
+
+async function keepUp(cluster: Cluster, deadlineMs: number): Promise<void> {
+  for (const provider of cluster.providers) {
+    const kept = await provider.upkeep?.(deadlineMs);
+    if (kept?.ok === false) log(cluster, "warn", `${provider.name}: ${kept.failure.message}`);
   }
 }
 

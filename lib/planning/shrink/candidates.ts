@@ -70,6 +70,7 @@ export function memberBlocker({ state, nowMs }: Draft, { node, instance, phase }
   if (phase === "starting") return { reason: "starting", detail: "it is still starting" };
   if (!instance)
     return { reason: "unmatched", detail: "it matches no instance of its pool, so it cannot be removed by name" };
+  if (instance.removalBarred) return instance.removalBarred;
   const spared = state.spared[node.name];
   if (spared && spared.untilMs > nowMs) {
     return {

@@ -13,6 +13,7 @@ import {
   type ScalableKind,
 } from "./objects.ts";
 import { buildOf, definitionOf, type NextNode } from "./template.ts";
+import { tiedWithMarks, tieNote } from "./ties.ts";
 
 /** A scalable object and its Cluster: all that growing needs. */
 export interface Head {
@@ -52,7 +53,7 @@ export function toPool(group: Group, nextNode: NextNode): Pool {
     kind: "cluster-api",
     origin: "user",
     target: targetOf(group),
-    instances: members.map(({ instance }) => instance),
+    instances: instancesOf(api, members),
     ...standingOf(group),
     shrinkBarred: rolloutOf(group) ?? namelessOf(members) ?? diversionOf(members),
     ...nextNode,
@@ -61,6 +62,15 @@ export function toPool(group: Group, nextNode: NextNode): Pool {
     tuning: readTuning(object.metadata.annotations ?? {}, api.group),
     nodeHints: { instanceAnnotation: `${api.group}/machine` },
   };
+}
+
+/** An unhealthy Machine has to leave first, so draining the others would move their pods for nothing. */
+function instancesOf(api: Api, members: readonly Member[]): Instance[] {
+  const tied = tiedWithMarks(api, members);
+  const removalBarred = tied[0] && tieNote(tied[0]);
+  return members.map((member) =>
+    removalBarred && !tied.includes(member) ? { ...member.instance, removalBarred } : member.instance,
+  );
 }
 
 /** Whether the pool is ours, its bounds, and why it must get no write. */

@@ -3,8 +3,7 @@ import { messageOf, type Platform } from "../../platform/platform.ts";
 import { failureOf } from "../failure.ts";
 import type { Api } from "./api.ts";
 import { Cached, waitUntil } from "./cached.ts";
-import { readPrices } from "./catalog.ts";
-import type { Endpoints } from "./endpoints.ts";
+import type { Prices } from "./prices.ts";
 import type { ComputeFlavor, KubeFlavor } from "./records.ts";
 
 /** How long a listing waits for what it can do without. The request goes on, and serves the next listing. */
@@ -28,10 +27,10 @@ export class Facts {
   readonly #region: Cached<Reading<string>>;
   readonly #kubeFlavors: Cached<Reading<KubeFlavor[]>>;
   readonly #computeFlavors: Cached<Reading<ComputeFlavor[]>>;
-  readonly #prices: Cached<Reading<Map<string, number>>>;
+  readonly #prices: Prices;
   readonly #lookedUp = new Set<string>();
 
-  constructor(api: Api, endpoints: Endpoints, platform: Platform) {
+  constructor(api: Api, prices: Prices, platform: Platform) {
     this.#platform = platform;
     const needed = { keepMs: HOUR_MS, retryMs: 10 * SECOND_MS };
     this.#region = this.#remember(needed, async (deadlineMs) => (await api.cluster(deadlineMs)).region);
@@ -39,21 +38,19 @@ export class Facts {
     this.#computeFlavors = this.#remember({ ...needed, retryMs: MINUTE_MS }, async (deadlineMs) =>
       api.computeFlavors(await this.readRegion(deadlineMs), deadlineMs),
     );
-    this.#prices = this.#remember({ keepMs: 24 * HOUR_MS, retryMs: 10 * MINUTE_MS }, (deadlineMs) =>
-      readPrices(endpoints, platform, deadlineMs),
-    );
+    this.#prices = prices;
   }
 
-  /** Reads what is missing or old. Prices are not waited for: they show in the first reading after they arrive. */
+  /** Reads what is missing or old. */
   async refresh(deadlineMs: number): Promise<void> {
     const { clock } = this.#platform;
     const nowMs = clock.now();
     const read = (fact: Cached<Reading<unknown>>, waitMs: number): Promise<void> =>
       waitUntil(clock, fact.get(nowMs + REQUEST_MS), Math.min(deadlineMs, nowMs + waitMs));
-    void Promise.allSettled([this.#prices.get(nowMs + REQUEST_MS)]);
     await Promise.all([
       ...[this.#region, this.#kubeFlavors].map((fact) => read(fact, fact.last ? SHORT_WAIT_MS : FIRST_WAIT_MS)),
       read(this.#computeFlavors, SHORT_WAIT_MS),
+      this.#prices.load(deadlineMs),
     ]);
   }
 
@@ -93,7 +90,17 @@ export class Facts {
   }
 
   pricePerHour(name: string): number | undefined {
-    return this.#prices.last?.value?.get(this.#computeFlavor(name)?.planCodes?.hourly ?? `${name}.consumption`);
+    return this.#prices.of(this.#planOf(name));
+  }
+
+  /** The catalog is large, so only the plans of this cluster's flavors are saved. */
+  async savePrices(deadlineMs: number): Promise<void> {
+    const plans = this.#kubeFlavors.last?.value?.map(({ name }) => this.#planOf(name));
+    if (plans && this.#computeFlavors.last) await this.#prices.renew(plans, deadlineMs);
+  }
+
+  #planOf(name: string): string {
+    return this.#computeFlavor(name)?.planCodes?.hourly ?? `${name}.consumption`;
   }
 
   #computeFlavor(name: string): ComputeFlavor | undefined {

@@ -8,6 +8,7 @@ import { diagnose } from "./diagnose.ts";
 import { Facts } from "./facts.ts";
 import { readHints } from "./hints.ts";
 import type { Setting } from "./pools.ts";
+import { Prices } from "./prices.ts";
 import { Reader } from "./reader.ts";
 import { findShortfallFailure } from "./shortfall.ts";
 import { Writer } from "./writer.ts";
@@ -18,7 +19,7 @@ export function createOvhcloudProvider(config: OvhcloudConfig, context: Provider
   const client = new Client(config, platform);
   const { endpoints } = client;
   const api = new Api(client, config);
-  const facts = new Facts(api, endpoints, platform);
+  const facts = new Facts(api, new Prices(config, endpoints, context), platform);
   const setting: Setting = { config, facts, isConfigured: (pool) => context.isConfigured(pool) };
   const reader = new Reader(api, setting);
   const writer = new Writer(api, reader, platform.clock);
@@ -37,6 +38,7 @@ export function createOvhcloudProvider(config: OvhcloudConfig, context: Provider
     giveBack: (id, change, deadlineMs) => attempt(() => writer.giveBack(id, change, deadlineMs)),
     remove: (id, change, deadlineMs) => attempt(() => writer.remove(id, change, deadlineMs)),
     deletePool: (id, deadlineMs) => attempt(() => writer.deletePool(id, deadlineMs)),
+    upkeep: (deadlineMs) => attempt(() => facts.savePrices(deadlineMs)),
     diagnose: (deadlineMs) => diagnose({ ...setting, api, reader, endpoints, platform }, deadlineMs),
   };
 }

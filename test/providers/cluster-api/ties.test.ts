@@ -24,10 +24,19 @@ describe.each([
     world.addPod("db", { cpu: 3, nodeName: "web-0" });
     sicken("web-0");
     await world.runFor(minutes(4));
-    expect(machines()).toEqual(["web-0", "web-1"]);
+    expect([machines(), world.calls(/^PATCH .*nodes\/web-1/)]).toEqual([["web-0", "web-1"], []]);
 
     world.cluster.remove("Pod", "default/db");
     await world.runUntil(() => machines().length === 0, minutes(30));
+  });
+
+  test("a drained node stays if another turns unhealthy just before its removal", async () => {
+    const { world, sicken, machines } = aWorld({ size: 2 });
+    world.addPod("db", { cpu: 3, nodeName: "web-0" });
+    await world.runUntil(() => world.calls(/^PATCH .*nodes\/web-1/).length > 0);
+    sicken("web-0");
+    await world.runFor(minutes(1));
+    expect(machines()).toEqual(["web-0", "web-1"]);
   });
 
   test("a give-back waits for a busy unhealthy node, and goes through once that node is down and idle", async () => {
