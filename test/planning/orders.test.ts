@@ -122,3 +122,26 @@ test("when reading every pod takes too long, pods that do not need it still get 
     expect.stringContaining("not all pods could be read"),
   );
 });
+
+test("an order stays room in a pass whose provider cannot describe the pool's nodes", async () => {
+  const world = new World();
+  world.addPool("ovh", { kind: "ovhcloud", bootMs: minutes(3), config: { priority: 1 } });
+  world.addPool("other");
+  world.addWorkload("web", { cpu: 3 });
+  await world.runFor(10_000);
+  world.faults.fail(/flavor/);
+  world.functions.coldStart();
+  await world.runUntil(() => world.running(), minutes(5));
+  expect(world.targets()).toEqual({ ovh: 1, other: 0 });
+});
+
+test("a pool is not raised again before its controller has acted on a removal", async () => {
+  const config = { scaleUp: { initialBackoff: "0s" } };
+  const world = new World({ config, switches: { clusterApi: { lagMs: 3000 } } });
+  const pool = world.addPool("work", { registers: false });
+  world.addWorkload("web", { cpu: 3 });
+  await world.runFor(minutes(10));
+  pool.behaviour.registers = true;
+  await world.runUntil(() => world.running(), minutes(8));
+  expect(pool.target).toBe(1);
+});

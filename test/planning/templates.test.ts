@@ -65,3 +65,15 @@ test("a declared label that was taken off a pool's last node by hand is still ex
   await world.runUntil(() => world.running(), minutes(2));
   expect(pool.target).toBe(1);
 });
+
+test("a taint on a pool's only new node, there when we first see it, stops growth for a while only", async () => {
+  const world = new World();
+  const pool = world.addPool("work");
+  world.addWorkload("web", { cpu: 3 });
+  await world.runUntil(() => world.running());
+  world.cluster.kubelets.taint("work-0", taint);
+  world.deleteState();
+  world.scale("web", 2);
+  await world.runUntil(() => world.running() === 2, minutes(20));
+  expect(pool.target).toBe(2);
+});

@@ -51,15 +51,16 @@ export function learnTemplate(samples: readonly Node[], memory: PoolMemory, expe
   };
 }
 
-/** What the memory says of the next node. A taint that only one node ever showed counts while that node is there. */
+/** What the memory says of the next node. A taint that only one node ever showed counts while that node is new. */
 export function rememberedTemplate(
   memory: PoolMemory,
-  declared: NodeTemplate | undefined,
   samples: readonly Node[],
+  { declared, nowMs, startupTimeoutMs }: Expectation,
 ): NodeTemplate | undefined {
   const { template, doubtedTaints } = memory;
   if (!template) return undefined;
-  const taints = template.taints.filter(({ key }) => samples.length > 0 || !doubtedTaints?.includes(key));
+  const isNew = samples.some((node) => nowMs - node.createdAtMs < startupTimeoutMs);
+  const taints = template.taints.filter(({ key }) => isNew || !doubtedTaints?.includes(key));
   return { ...template, taints, labels: expectedLabels(memory, declared?.labels ?? {}, samples) };
 }
 

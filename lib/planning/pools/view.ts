@@ -61,7 +61,11 @@ function viewPool(pool: Pool, matches: readonly Match[], overview: Overview, sta
   const samples = samplesOf(members, memory);
   const learned = learnTemplate(samples, memory, expected);
   const declared = overridden(pool.template, settings.entry);
-  const template = overridden(rememberedTemplate(learned, pool.template, samples), settings.entry) ?? declared;
+  // What is on order must stay room even in a pass whose provider cannot describe it.
+  const template =
+    overridden(rememberedTemplate(learned, samples, expected), settings.entry) ??
+    declared ??
+    state.pools[pool.id]?.order?.template;
   const registered = new Set(matches.map(({ instance }) => instance));
   const newestBy = (untilMs: number): number =>
     matches.reduce(

@@ -1,4 +1,5 @@
 import { MINUTE_MS } from "../../model/duration.ts";
+import { isLive } from "../../model/pool.ts";
 import { LEASE_MS, type Write } from "../../model/state.ts";
 import type { Draft } from "../draft.ts";
 import { backOff } from "./backoff.ts";
@@ -40,8 +41,10 @@ export function followWrite(draft: Draft, { pool, barred }: PoolView): WriteStan
 
   const staleMs = write.phase === "intended" ? UNANSWERED_WRITE_MS : STALE_READ_MS;
   const windowMs = pool.origin === "offered" ? STALE_LIST_MS : staleMs;
+  // A raise before the cloud has acted on a removal would keep the very instances that were to go.
+  const isActedOn = write.kind === "grow" || pool.instances.filter(isLive).length <= pool.target;
   // Replacing an instance leaves the target as it was, so the target cannot show that it happened.
-  if (pool.target === write.to && write.from !== write.to) {
+  if (pool.target === write.to && write.from !== write.to && isActedOn) {
     // A resize that had to be sent again gets its whole timeout.
     const wait = write.kind === "grow" && write.phase !== "seen" ? saved.order?.waits.at(-1) : undefined;
     if (wait) wait.sinceMs = Math.max(wait.sinceMs, write.atMs);
