@@ -36,6 +36,8 @@ export interface Instance {
   failure?: Failure;
   /** What the cloud says of one that is slow to start; quoted to the user, never acted on. */
   progress?: string;
+  /** It is `leaving`, but the cloud has yet to act on that, and a raise of the target would keep it. */
+  revocable?: boolean;
   /** Made from an earlier definition of the pool, so it says nothing about the next node. */
   outdated?: boolean;
   /** Why it cannot be removed just now, although others of its pool can. */

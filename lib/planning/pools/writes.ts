@@ -42,7 +42,9 @@ export function followWrite(draft: Draft, { pool, barred }: PoolView): WriteStan
   const staleMs = write.phase === "intended" ? UNANSWERED_WRITE_MS : STALE_READ_MS;
   const windowMs = pool.origin === "offered" ? STALE_LIST_MS : staleMs;
   // A raise before the cloud has acted on a removal would keep the very instances that were to go.
-  const isActedOn = write.kind === "grow" || pool.instances.filter(isLive).length <= pool.target;
+  const isActedOn =
+    write.kind === "grow" ||
+    pool.instances.filter((instance) => isLive(instance) || instance.revocable).length <= pool.target;
   // Replacing an instance leaves the target as it was, so the target cannot show that it happened.
   if (pool.target === write.to && write.from !== write.to && isActedOn) {
     // A resize that had to be sent again gets its whole timeout.

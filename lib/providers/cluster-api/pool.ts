@@ -122,6 +122,7 @@ export function membersOf(group: Group): Member[] {
       // Spelled as in the Node's machine annotation.
       id: api.group === OPENSHIFT ? `${api.namespace}/${name}` : name,
       state,
+      revocable: doomed.has(machine) || undefined,
       providerIds: providerId ? [providerId] : [],
       nodeName,
       createdAtMs: machine.createdAtMs,
