@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { MINUTE_MS } from "../../lib/model/duration.ts";
 import { runPass } from "../../lib/reconcile/pass.ts";
+import { setPaused } from "../../lib/reconcile/pause.ts";
+import { isCloudCall } from "../../lib/simulation/faults.ts";
 import { World } from "../../lib/simulation/world.ts";
 import { grown, reasons } from "./grow/scenario.ts";
 
@@ -18,6 +20,26 @@ describe("pods that buy nothing", () => {
     await world.runFor(2 * MINUTE_MS);
     expect(world.writes()).toEqual([]);
     expect(reasons(world)).toEqual({ [reason]: 1 });
+  });
+
+  test("a pod is told that the only cloud cannot be read", async () => {
+    const world = new World();
+    world.addPool("work");
+    world.addPod("web");
+    world.faults.fail(isCloudCall, 403);
+    await world.runFor(30_000);
+    expect(world.status.report.pending).toMatchObject([{ detail: "1 unreadable" }]);
+  });
+
+  test("a pause is blamed only by the pods that the pool could take", async () => {
+    const world = new World({ scheduled: false });
+    world.addPool("work");
+    world.addPod("web");
+    world.addPod("huge", { cpu: 64 });
+    await world.command((cluster, deadlineMs) => setPaused(cluster, "work", true, deadlineMs));
+    await world.command(runPass);
+    const told = world.status.report.pending.map(({ pods, detail }) => [...pods, detail]);
+    expect(Object.fromEntries(told)).toEqual({ "default/web": "1 paused", "default/huge": "1 insufficient-resources" });
   });
 
   test("a pod buys as soon as its gate is lifted, or its delay is over", async () => {

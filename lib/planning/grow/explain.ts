@@ -43,6 +43,11 @@ export function explainGroups(
 ): PendingStatus[] {
   const usable = new Set([...market.room.usable, ...market.room.draining]);
   const buyers = new Map(market.purchases.map(({ host, standing }) => [host, standing]));
+  const unreadable = observation.unreadable.map(({ name, failure }) => ({
+    pool: name,
+    reason: "unreadable",
+    detail: failure.message,
+  }));
   return groups.flatMap((group) => {
     const outcomeOf = (host: Host | undefined): PodReason => {
       if (!host) return deferred.has(group) ? "awaiting-round" : "no-pool-helps";
@@ -54,19 +59,16 @@ export function explainGroups(
       const pods = alike.map(({ pod }) => pod);
       const grown = new Set(alike.map(({ host }) => buyers.get(host)));
       const asksPools = reason === "scale-up" || reason === "no-pool-helps";
-      const verdicts = asksPools
-        ? market.pools.map((standing) =>
-            verdictOf(draft, market, standing, group, reason === "scale-up" ? grown : undefined),
-          )
-        : [];
-      const unreadable = observation.unreadable.map(({ name, failure }) => ({
-        pool: name,
-        reason: "unreadable",
-        detail: failure.message,
-      }));
+      const verdictsOf = (): PoolVerdict[] => [
+        ...market.pools.map((standing) =>
+          verdictOf(draft, market, standing, group, reason === "scale-up" ? grown : undefined),
+        ),
+        ...unreadable,
+      ];
+      const verdicts = asksPools ? verdictsOf() : [];
       const detail =
         (reason === "no-pool-helps" && volumeProblem(group.pod, observation.storage)) || describe(reason, verdicts);
-      return status(pods, { reason, detail }, asksPools ? [...verdicts, ...unreadable] : []);
+      return status(pods, { reason, detail }, verdicts);
     });
   });
 }
@@ -100,8 +102,8 @@ function verdictOf(
     });
   const misfits = market.kindsOf(standing).map((kind) => kind.misfit(group));
   const misfit = misfits.includes(undefined) ? undefined : misfits[0];
-  // Another autoscaler's pool is a rival only for the pods that could use it.
-  if (barred) return verdict((barred.reason === "other-autoscaler" && misfit) || barred);
+  // Lifting the bar would not help a pod that does not fit, and a rival's pool is no contest for it.
+  if (barred) return verdict((barred.reason !== "not-ours" && misfit) || barred);
   if (misfits.length === 0) {
     return verdict({
       reason: "no-template",
