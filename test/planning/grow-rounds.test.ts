@@ -41,7 +41,7 @@ describe("what is bought in rounds", () => {
     const [whole, inRounds] = [play(false), play(true)];
     expect(sum(inRounds, ({ cost }) => cost)).toBeLessThan(sum(whole, ({ cost }) => cost));
     expect(sum(inRounds, ({ waste }) => waste) / inRounds.length).toBeLessThan(0.19);
-    expect(sum(inRounds, ({ lateShare }) => lateShare) / inRounds.length).toBeLessThan(0.2);
+    expect(sum(inRounds, ({ lateShare }) => lateShare) / inRounds.length).toBeLessThan(0.25);
   });
 
   test("a small mixed burst is bought so that the scheduler seldom leaves a pod over", () => {
@@ -124,9 +124,20 @@ describe("while a round is open", () => {
     const world = aBurst();
     await world.runFor(5000);
     const bought = world.machinesEverCreated();
-    world.addPod("late", { cpu: 15 });
+    world.addWorkload("late", { replicas: 3, cpu: 15 });
+    await world.runFor(3000);
+    expect(world.machinesEverCreated()).toBe(bought + 3);
+  });
+
+  test("a burst that trickles on is bought for every eight seconds, not pod by pod", async () => {
+    const world = aBurst();
     await world.runFor(1000);
-    expect(world.machinesEverCreated()).toBe(bought + 1);
+    const known = world.resizes().length;
+    for (let index = 0; index < 20; index++) {
+      world.addPod(`late-${index}`, { cpu: 15 });
+      await world.runFor(900);
+    }
+    expect(world.resizes().slice(known)).toHaveLength(2);
   });
 
   test("a node that never comes keeps no pod waiting for its timeout", async () => {

@@ -7,6 +7,8 @@ const MOST_NODES = 32;
 /** Bounds the search to some tens of milliseconds. */
 const MOST_STEPS = 5e6;
 const SHORTLIST = 6;
+/** The search starts from one kind of node alone, with room for these shares of the pods. */
+const FIRST_SHARES = [1, 0.85, 0.72];
 /** The plan on paper stands unless it is forecast to cost this much more than another. */
 const CLEAR_SAVING = 0.01;
 
@@ -43,8 +45,12 @@ export function cheaperMix(wants: readonly Want[], options: readonly Option[], l
     .map((option) => ({ option, nodes: fewestNodes(sample, option) }))
     .sort((a, b) => Math.ceil(a.nodes) * a.option.pricePerHour - Math.ceil(b.nodes) * b.option.pricePerHour)
     .slice(0, SHORTLIST);
-  const alone = shortlist.map(({ option, nodes }) =>
-    options.map((other) => (other === option ? Math.min(Math.round(nodes), Math.floor(option.most / scale)) : 0)),
+  const alone = FIRST_SHARES.flatMap((share) =>
+    shortlist.map(({ option, nodes }) =>
+      options.map((other) =>
+        other === option ? Math.min(Math.round(share * nodes), Math.floor(option.most / scale)) : 0,
+      ),
+    ),
   );
   const favourites = shortlist.map(({ option }) => option);
   let best = minBy([paper, ...alone], costOf) ?? paper;

@@ -14,7 +14,9 @@ const SCHEDULER_TURN_MS = 30_000;
 /** A burst with fewer pods than this, or that needs fewer nodes, is bought whole. */
 const LARGE_BURST = { pods: 30, nodes: 8 };
 /** After this many purchases for one burst, the next leaves nothing for later. */
-const MOST_PARTIAL_PURCHASES = 3;
+const MOST_PARTIAL_PURCHASES = 2;
+/** How long the rest of a burst is gathered: until it has been quiet, and at most. Verdicts are cut to whole seconds. */
+const GATHER = { quietMs: 2000, mostMs: 8000 };
 
 type Round = NonNullable<State["round"]>;
 
@@ -41,7 +43,8 @@ export function servePods(draft: Draft, observation: Observation, market: Market
   const groups = [...covered, ...fresh];
   const isTopUp = covered.some((group) => group.left > 0 && !waiting.has(group));
   const earlier = isTopUp ? (round?.purchases ?? 0) : 0;
-  const buying = groups.filter((group) => !waiting.has(group));
+  const gathering = round && !isTopUp && isStillArriving(draft, groups, split.fresh) ? fresh : [];
+  const buying = gathering.length > 0 ? [] : groups.filter((group) => !waiting.has(group));
   const before = market.purchases.length;
   const postponed = market.buyRound(buying, draft.config.scaleUp.rounds ? fewestToDefer(buying, earlier) : Infinity);
   const bought = market.purchases.slice(before);
@@ -60,7 +63,20 @@ export function servePods(draft: Draft, observation: Observation, market: Market
   const counts = countCovered(groups, deferred);
   if (next && Object.keys(counts).length > 0) draft.state.round = { ...next, covered: counts };
   else delete draft.state.round;
-  return { groups, deferred };
+  return { groups, deferred: new Set([...deferred, ...gathering]) };
+}
+
+/** Whether a large mixed burst goes on after its first purchase. Bought for piece by piece, it would cost more. */
+function isStillArriving(draft: Draft, groups: readonly Group[], fresh: readonly Pod[]): boolean {
+  const isLargeMix =
+    new Set(groups.map(({ pod }) => pod.shape.key)).size > 1 &&
+    sum(groups, ({ pods }) => pods.length) >= LARGE_BURST.pods;
+  const verdicts = fresh.map((pod) => pod.unschedulableSinceMs ?? 0).sort((a, b) => a - b);
+  const untilMs = Math.min((verdicts[0] ?? 0) + GATHER.mostMs, (verdicts.at(-1) ?? 0) + GATHER.quietMs);
+  // A scheduler whose clock is ahead must not hold the purchase up.
+  return (
+    draft.config.scaleUp.rounds && isLargeMix && untilMs <= draft.nowMs + 2 * GATHER.quietMs && !draft.isDue(untilMs)
+  );
 }
 
 /** The fewest nodes of a purchase that may leave pods for later, after `earlier` purchases for the same burst. */
