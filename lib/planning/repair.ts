@@ -80,12 +80,7 @@ function giveBack(draft: Draft, { pool, min, members }: PoolStanding, order: Ord
   const to = Math.min(pool.target, Math.max(min, pool.instances.filter(isLive).length));
   // At the minimum nothing can be given back, but once in each backoff the failed launches are made anew.
   const isRetry = to === pool.target;
-  if (
-    isRetry &&
-    (!pool.instances.some(({ state }) => state === "failed") ||
-      !draft.isDue(draft.saved(pool.id).backoff?.untilMs ?? 0))
-  )
-    return;
+  if (isRetry && !draft.isDue(draft.saved(pool.id).backoff?.untilMs ?? 0)) return;
   const detail = order.failure.message;
   // The provider reads the pool again, and that reading may be the one that leaves nodes out.
   const nodes = members.filter(({ instance }) => instance && isLive(instance)).length;

@@ -145,3 +145,12 @@ test("a pool is not raised again before its controller has acted on a removal", 
   await world.runUntil(() => world.running(), minutes(8));
   expect(pool.target).toBe(1);
 });
+
+test("an OKE pool at its minimum is asked again when its failure shows only in a work request", async () => {
+  const world = new World({ switches: { oci: { okeFailure: "work-request", givesUpAfterMs: minutes(1) } } });
+  const pool = world.addPool("work", { kind: "oke-node-pool", min: 1, stock: 0 });
+  await world.runFor(minutes(3));
+  pool.behaviour.stock = 1;
+  await world.runUntil(() => world.nodes().length === 1, minutes(10));
+  expect(pool.target).toBe(1);
+});

@@ -137,10 +137,10 @@ export class Writes {
    * OKE stops trying a failed launch after a while. It is known to replace a node that is deleted by name. For one
    * without an id, an update to the same size is the only prompt that cannot cost a node or pass under the minimum.
    */
-  async #relaunch({ service, reading }: Located, deadlineMs: number): Promise<void> {
+  async #relaunch({ pool, service, reading }: Located, deadlineMs: number): Promise<void> {
     const staying = reading.members.filter(({ state }) => state !== "leaving");
     const failed = staying.filter(({ state }) => state === "failed");
-    if (failed.length === 0 || staying.length > reading.size) return;
+    if (pool.kind !== "oke-node-pool" || !hasShortfall(pool) || staying.length > reading.size) return;
     const named = failed.find(({ hasMachine }) => hasMachine);
     if (named) await service.removeMember(reading, { id: named.id, replace: true, token: named.id }, deadlineMs);
     else await service.resize(reading, reading.size, deadlineMs);
