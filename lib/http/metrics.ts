@@ -75,7 +75,7 @@ function activityMetrics({ status, scan, paused }: Overview): Metric[] {
 function counterMetrics(counters: Counters): Metric[] {
   const failures = { ...Object.fromEntries(FAILURE_KINDS.map((kind) => [kind, 0])), ...counters.failedScaleUps };
   const inTheirWords = totals(Object.entries(failures).map(([kind, count]) => [theirReason(kind), count]));
-  const removed = { empty: 0, underutilized: 0, unready: 0, ...counters.nodesRemoved };
+  const removed = { empty: 0, underutilized: 0, unready: 0, consolidation: 0, ...counters.nodesRemoved };
   const evictions = { succeeded: 0, failed: 0, ...counters.evictions };
   return [
     metric(`${CA}_scaled_up_nodes_total`, "Nodes ordered.", counters.nodesAdded),

@@ -290,3 +290,14 @@ test("a week of daily load ends at the size it began with, and nothing is bought
   expect(pool.target).toBe(2);
   expect(evictions(world).length).toBeGreaterThan(20);
 }, 600_000);
+
+test("nodes that are about to take an unneeded node's pods are not consolidated first", async () => {
+  const world = new World({ config: { scaleDown: { replace: true } } });
+  world.addPool("dear", { size: 2, config: { price: 1 } });
+  world.addWorkload("first", { cpu: 3, replicas: 2 });
+  await world.runFor(1000);
+  world.addPool("cheap", { size: 2, cpu: 8, config: { price: 0.1 } });
+  world.addWorkload("second", { cpu: 3, replicas: 2 });
+  await world.runFor(minutes(40));
+  expect([world.targets(), world.machinesEverCreated()]).toEqual([{ dear: 0, cheap: 2 }, 4]);
+});

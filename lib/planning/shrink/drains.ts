@@ -3,6 +3,7 @@ import { hasDrainTaint, type Node } from "../../model/node.ts";
 import { type Pod, podName } from "../../model/pod.ts";
 import { isLive } from "../../model/pool.ts";
 import type { Drain } from "../../model/state.ts";
+import { counted } from "../../model/words.ts";
 import { addTo, type Draft } from "../draft.ts";
 import type { Observation, Proposal } from "../observation.ts";
 import type { PoolStanding } from "../pools/orders.ts";
@@ -117,7 +118,7 @@ function isBeingRemoved(draft: Draft, drain: Drain, standing: PoolStanding | und
 function taint(draft: Draft, drain: Drain, node: Node, isNew: boolean): void {
   const detail =
     drain.pods.length > 0
-      ? `${node.name} (${drain.cause}), moving ${drain.pods.length} pod(s)`
+      ? `${node.name} (${drain.cause}), moving ${counted(drain.pods.length, "pod")}`
       : `${node.name} (${drain.cause})`;
   draft.actions.push({ kind: "taint", node, reason: drain.cause, detail });
   if (isNew) draft.record("drain", drain.pool, detail);

@@ -2,6 +2,7 @@ import { MINUTE_MS } from "../../model/duration.ts";
 import type { Node } from "../../model/node.ts";
 import type { DisruptionBudget, Pod } from "../../model/pod.ts";
 import type { Drain } from "../../model/state.ts";
+import { counted } from "../../model/words.ts";
 import type { Draft } from "../draft.ts";
 import { delaysDeletion, type EvictionRules, isEvictedDaemon, mustLeave, podKey } from "./blockers.ts";
 import type { EvictionGate } from "./consolidation/waves.ts";
@@ -59,7 +60,7 @@ export class Evictions {
 
   #evict(drain: Drain, node: Node, pods: readonly Pod[]): void {
     if (pods.length > 0)
-      this.#draft.actions.push({ kind: "evict", node, pods, reason: drain.cause, detail: `${pods.length} pod(s)` });
+      this.#draft.actions.push({ kind: "evict", node, pods, reason: drain.cause, detail: counted(pods.length, "pod") });
   }
 
   /** The API server enforces the budgets. This only saves asking for what it would refuse. */

@@ -1,5 +1,6 @@
 import { openWindow } from "../../holds/schedule.ts";
 import { type Pod, podName } from "../../model/pod.ts";
+import { counted } from "../../model/words.ts";
 import { entry } from "../../scheduling/maps.ts";
 import type { Host } from "../../scheduling/snapshot.ts";
 import type { Draft } from "../draft.ts";
@@ -48,7 +49,7 @@ export function chooseDrains(
       node.name,
       keep ?? {
         reason: "unneeded",
-        detail: pods.length > 0 ? `its ${pods.length} pod(s) fit on other nodes` : "it is empty",
+        detail: pods.length > 0 ? `other nodes have room for its ${counted(pods.length, "pod")}` : "it is empty",
       },
     );
     if (keep) continue;

@@ -28,7 +28,7 @@ export class Facts {
   readonly #kubeFlavors: Cached<Reading<KubeFlavor[]>>;
   readonly #computeFlavors: Cached<Reading<ComputeFlavor[]>>;
   readonly #prices: Prices;
-  readonly #lookedUp = new Set<string>();
+  readonly #lookedUpAtMs = new Map<string, number>();
 
   constructor(api: Api, prices: Prices, platform: Platform) {
     this.#platform = platform;
@@ -59,11 +59,14 @@ export class Facts {
     if (!this.#kubeFlavors.last) await this.refresh(deadlineMs);
   }
 
-  /** A flavor may be newer than the remembered list. Each unknown one costs a single new look. */
+  /** The remembered list may be older than a flavor, or have come incomplete. An unknown one is looked for now and then. */
   async lookUp(names: readonly string[], deadlineMs: number): Promise<void> {
-    const unknown = names.filter((name) => !this.flavor(name) && !this.#lookedUp.has(name));
+    const nowMs = this.#platform.clock.now();
+    const unknown = names.filter(
+      (name) => !this.flavor(name) && nowMs - (this.#lookedUpAtMs.get(name) ?? 0) > 5 * MINUTE_MS,
+    );
     if (unknown.length === 0 || this.#kubeFlavors.last?.problem) return;
-    for (const name of unknown) this.#lookedUp.add(name);
+    for (const name of unknown) this.#lookedUpAtMs.set(name, nowMs);
     this.#kubeFlavors.expire(this.#kubeFlavors.last);
     this.#computeFlavors.expire(this.#computeFlavors.last);
     await this.refresh(deadlineMs);

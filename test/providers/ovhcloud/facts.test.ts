@@ -60,3 +60,12 @@ test("a preview saves no prices", async () => {
   await world.runFor(MINUTE_MS);
   expect([world.calls(/catalog/).length, saved()]).toEqual([1, []]);
 });
+
+test("a flavor list that came incomplete is read again within minutes", async () => {
+  const world = new OvhWorld();
+  const pool = world.addPool("web");
+  world.faults.inject(/\/flavors/, { kind: "replace-reply", reply: { status: 200, body: "[]" } }, 2);
+  world.addWorkload("web");
+  await world.runUntil(() => world.running(), 8 * MINUTE_MS);
+  expect(pool.target).toBe(1);
+});

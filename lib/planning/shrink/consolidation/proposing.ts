@@ -1,5 +1,6 @@
 import { groupBy } from "../../../model/collections.ts";
 import { formatDuration } from "../../../model/duration.ts";
+import { counted } from "../../../model/words.ts";
 import type { ConsolidationStep, NewDrain } from "../../observation.ts";
 import type { PoolStanding } from "../../pools/orders.ts";
 import { type Candidate, passingBlocker } from "../candidates.ts";
@@ -23,6 +24,8 @@ export function proposeConsolidation(
   // Removal is free and comes first, and may leave no need for a replacement.
   const isGoing = (name: string): boolean =>
     /^(unneeded|recently-grown|draining)/.test(verdicts.get(name)?.reason ?? "");
+  // The pods of a node that is about to go will need room which the snapshot shows as free.
+  if (candidates.some(({ node, pods }) => pods.length > 0 && isGoing(node.name))) return undefined;
   const shrinking = new Set(pools.filter(({ members }) => members.some(({ node }) => isGoing(node.name))));
   const sources = candidates.flatMap((candidate): Source | [] => {
     const { node, standing, isBroken } = candidate;
@@ -47,7 +50,7 @@ function purposeOf({ old, waves, saving }: Replacement, pools: readonly PoolStan
     bought.has(pool.id) ? `${bought.get(pool.id)?.length} of ${pool.name}` : [],
   );
   const gain = saving === undefined ? "at a higher priority" : `for ${Math.round(100 * saving)}% less`;
-  return `${parts.join(" and ")} can do the work of ${old.length} node(s) ${gain}`;
+  return `${parts.join(" and ")} can do the work of ${counted(old.length, "node")} ${gain}`;
 }
 
 function timerWait({ draft }: Ground, { old }: Replacement, sinceMs: number): string | undefined {
