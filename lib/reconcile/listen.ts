@@ -111,6 +111,7 @@ function watcherFor<Item extends { metadata?: ObjectMeta }>(
         burst.expect(key);
       } else if (!known.has(key)) {
         known.add(key);
+        burst.forget(key);
         burst.demand();
       }
     },
@@ -158,7 +159,8 @@ class Burst {
     for (let waitMs = QUIET_MS; waitMs > 0;) {
       await sleep(this.#clock, waitMs);
       const lastArrivalMs = Math.max(this.#lastDemandMs, ...this.#undecided.values());
-      const stretch = Math.min(Math.max(this.#demands / LARGE_BURST, 1), MOST_STRETCH);
+      const pods = this.#demands + this.#undecided.size;
+      const stretch = Math.min(Math.max(pods / LARGE_BURST, 1), MOST_STRETCH);
       waitMs = Math.min(lastArrivalMs + stretch * QUIET_MS, startMs + stretch * LONGEST_GATHER_MS) - this.#clock.now();
     }
     this.#demands = 0;

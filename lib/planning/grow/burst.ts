@@ -12,10 +12,10 @@ const PLAIN_RESOURCES = new Set(["cpu", "memory", "ephemeral-storage"]);
 const LEAST_SHARE = 0.5;
 
 /**
- * How much dearer it counts to buy for a pod afterwards. Among rounds that is only because paper flatters; in a purchase
+ * How much dearer it counts to buy for a pod afterwards. Among rounds that covers what paper flatters, and a little for the wait; in a purchase
  * that is meant to be the last, the pod also waits for another boot.
  */
-const LATER = { inRounds: 1.03, atOnce: 2 };
+const LATER = { inRounds: 1.06, atOnce: 2 };
 
 type Family = [Offer, ...Offer[]];
 
