@@ -1,9 +1,11 @@
 import * as z from "zod";
 import { type Fetch, type Platform, sleep } from "../platform/platform.ts";
-import { NetworkError, type Reply, send } from "../platform/send.ts";
+import { NetworkError, type Reply, send, TooLargeError } from "../platform/send.ts";
 
 const PAGE_SIZE = 500;
 const TRIES = 4;
+/** A list from the API server's cache comes in one piece, which has to fit in a Worker. */
+const LARGEST_CACHED_LIST = 16 * 2 ** 20;
 
 /** How to reach one API server. */
 export interface Connection {
@@ -99,6 +101,24 @@ export class KubeClient {
     }
   }
 
+  /**
+   * The same from the API server's cache, which may be a moment behind. Unless its etcd is recent, the API server
+   * decodes every object to answer a selector afresh, which takes seconds in a large cluster.
+   */
+  async listCached<Item, Kept>(
+    resource: string,
+    query: Query,
+    compact: (item: Item) => Kept | undefined,
+    deadlineMs: number,
+  ): Promise<Kept[]> {
+    try {
+      return await this.list(resource, { ...query, resourceVersion: "0" }, compact, deadlineMs);
+    } catch (error) {
+      if (!(error instanceof TooLargeError)) throw error;
+      return this.list(resource, query, compact, deadlineMs);
+    }
+  }
+
   async #listOnce<Item, Kept>(
     resource: string,
     query: Query,
@@ -111,7 +131,7 @@ export class KubeClient {
       const page = await this.get<{ items?: Item[] | null; metadata?: { continue?: string } }>(resource, deadlineMs, {
         limit: `${PAGE_SIZE}`,
         ...query,
-        continue: next,
+        ...(next && { continue: next, resourceVersion: undefined }),
       });
       if (page.items === undefined) throw new NetworkError(`The answer to GET ${resource} is not a list`, true);
       for (const item of page.items ?? []) {
@@ -135,7 +155,7 @@ export class KubeClient {
     for (let tries = 1; ; tries++) {
       let waitMs = 100 * 2 ** tries;
       try {
-        const reply = await this.#send(method, this.url(resource, query), body, renew, deadlineMs);
+        const reply = await this.#send(method, resource, query, body, renew, deadlineMs);
         if (reply.status < 300) return parseBody(reply, resource);
         waitMs = Number(reply.headers.get("retry-after")) * 1000 || waitMs;
         throw refusal(method, resource, reply);
@@ -148,13 +168,22 @@ export class KubeClient {
     }
   }
 
-  async #send(method: string, url: string, body: unknown, renew: boolean, deadlineMs: number): Promise<Reply> {
+  async #send(
+    method: string,
+    resource: string,
+    query: Query | undefined,
+    body: unknown,
+    renew: boolean,
+    deadlineMs: number,
+  ): Promise<Reply> {
     const { clock } = this.platform;
     const { fetch, headers: credentials } = await this.connection.authorize(renew);
     const headers: Record<string, string> = { ...credentials, accept: "application/json", "user-agent": "spillway" };
     if (body !== undefined) headers["content-type"] = `application/${method === "PATCH" ? "merge-patch+json" : "json"}`;
     const sentAtMs = clock.now();
-    const reply = await send({ fetch, clock }, url, { method, headers, body: JSON.stringify(body) }, deadlineMs);
+    const mostBytes = query?.resourceVersion === "0" ? LARGEST_CACHED_LIST : undefined;
+    const init = { method, headers, body: JSON.stringify(body) };
+    const reply = await send({ fetch, clock }, this.url(resource, query), init, deadlineMs, mostBytes);
     const skewMs = Date.parse(reply.headers.get("date") ?? "") + 500 - sentAtMs;
     // A slow answer says little about when it was dated.
     if (clock.now() - sentAtMs < 500 && Math.abs(skewMs - this.skewMs) > 1500) this.skewMs = skewMs;

@@ -35,7 +35,13 @@ export class ClusterReader {
   }
 
   unscheduledPods(): Promise<Pod[]> {
-    return this.podsOn("");
+    return this.recentPodsOn("");
+  }
+
+  /** May be a moment behind, so no removal may rest on it. */
+  recentPodsOn(nodeName: string): Promise<Pod[]> {
+    const query = { fieldSelector: `spec.nodeName=${nodeName},${UNFINISHED}` };
+    return this.#kube.listCached("/api/v1/pods", query, (pod: KubePod) => this.pods.read(pod), this.#deadlineMs);
   }
 
   podsOn(nodeName: string): Promise<Pod[]> {

@@ -22,6 +22,8 @@ const VERDICT_MARGIN_MS = 5000;
 export interface Needs {
   /** The nodes whose pods matter, or all. */
   podsOf: readonly Node[] | "all";
+  /** Nodes whose pods are read only to learn what a node carries. */
+  samples?: readonly Node[];
   /** Whether pods that are running may have to be seated elsewhere. */
   movesPods: boolean;
 }
@@ -71,7 +73,8 @@ export function needsOf(
   const samples = pools.flatMap(({ members, memory, barred }) =>
     barred ? [] : (residentsSample(samplesOf(members, memory), memory, nowMs) ?? []),
   );
-  return { podsOf: [...new Set([...newer, ...samples, ...draining])], movesPods };
+  const podsOf = [...new Set([...newer, ...draining])];
+  return { podsOf, samples: samples.filter((node) => !podsOf.includes(node)), movesPods };
 }
 
 /** The overview less the demand that cannot be planned without a scan. */

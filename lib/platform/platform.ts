@@ -12,7 +12,7 @@ export interface FetchResponse {
   status: number;
   headers: { get(name: string): string | null };
   text(): Promise<string>;
-  /** Read only for watches. */
+  /** Read only for watches, and for answers that may be too large. Null for an answer that is in memory already. */
   readonly body: AsyncIterable<Uint8Array> | null;
 }
 

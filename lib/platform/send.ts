@@ -19,12 +19,16 @@ export class NetworkError extends Error {
   }
 }
 
+/** The answer was given up on for its size. */
+export class TooLargeError extends Error {}
+
 /** One request and its whole answer, before `deadlineMs` on the platform's clock. Any status is an answer. */
 export async function send(
   { fetch, clock }: { fetch: Fetch; clock: Clock },
   url: string,
   init: Omit<FetchInit, "signal">,
   deadlineMs: number,
+  mostBytes?: number,
 ): Promise<Reply> {
   // A function that was frozen wakes up here with its lease gone, and must not write.
   const leftMs = Math.min(deadlineMs - clock.now(), LONGEST_CALL_MS);
@@ -33,8 +37,10 @@ export async function send(
   const cancel = clock.after(leftMs, () => abort.abort());
   try {
     const response = await fetch(url, { ...init, signal: abort.signal });
-    return { status: response.status, headers: response.headers, text: await response.text() };
+    const text = await (mostBytes && response.body ? textWithin(response.body, mostBytes) : response.text());
+    return { status: response.status, headers: response.headers, text };
   } catch (error) {
+    if (error instanceof TooLargeError) throw error;
     const cause = abort.signal.aborted
       ? `no answer within ${Math.round(leftMs)} ms`
       : messageOf((error instanceof Error && error.cause) || error);
@@ -42,4 +48,14 @@ export async function send(
   } finally {
     cancel();
   }
+}
+
+async function textWithin(body: AsyncIterable<Uint8Array>, mostBytes: number): Promise<string> {
+  const decoder = new TextDecoder();
+  let text = "";
+  for await (const chunk of body) {
+    text += decoder.decode(chunk, { stream: true });
+    if (text.length > mostBytes) throw new TooLargeError(`The answer is over ${mostBytes} bytes`);
+  }
+  return text;
 }

@@ -114,16 +114,13 @@ export async function observe(
 }
 
 export async function readDetails({ overview, reader }: Sight, needs: Needs): Promise<Observation> {
-  const { podsOf } = needs;
+  const { podsOf, samples = [] } = needs;
   const limit = pLimit(32);
-  const pods =
-    podsOf === "all"
-      ? await reader.allPods()
-      : (await Promise.all(podsOf.map(({ name }) => limit(() => reader.podsOn(name))))).flat();
+  const reads = podsOf === "all" ? [reader.allPods()] : podsOf.map(({ name }) => limit(() => reader.podsOn(name)));
+  const pods = (await Promise.all([...reads, ...samples.map(({ name }) => reader.recentPodsOn(name))])).flat();
   const byNode = groupBy(pods, (pod) => pod.nodeName);
-  const podsByNode = new Map(
-    (podsOf === "all" ? overview.nodes : podsOf).map(({ name }) => [name, byNode.get(name) ?? []]),
-  );
+  const known = podsOf === "all" ? overview.nodes : [...podsOf, ...samples];
+  const podsByNode = new Map(known.map(({ name }) => [name, byNode.get(name) ?? []]));
 
   // A pod that was bound between the two reads would be counted twice, and bought for again.
   const stillWaiting = new Set((byNode.get(undefined) ?? []).map(({ uid }) => uid));

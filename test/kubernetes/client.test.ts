@@ -122,3 +122,12 @@ test("the client's time follows the API server's", async () => {
 test("a name stays one segment of a path", () => {
   expect(path`/api/v1/nodes/${"a/../b?c"}`).toBe("/api/v1/nodes/a%2F..%2Fb%3Fc");
 });
+
+test("a cached list that would not fit in memory is read afresh, a page at a time", async () => {
+  async function* endless() {
+    for (;;) yield new Uint8Array(2 ** 20).fill(32);
+  }
+  const { kube, clock, deadlineMs } = setUp((call) => call === 1 && { status: 200, stream: endless });
+  const names = await clock.finish(kube.listCached(MAPS, {}, (item: any) => item.metadata.name, deadlineMs));
+  expect(names).toEqual(["a", "b", "c", "d", "e"]);
+});
