@@ -61,7 +61,8 @@ export function mayFit({ shape }: Pod, pool: SimulatedPool, ledger: Ledger): boo
 export function isCertainOfRoom(pod: Pod, pods: readonly Pod[], rooms: readonly Room[]): boolean {
   if (dependsOnOtherPods(pod) || pod.shape.hostPorts.length > 0 || pod.shape.unmodelled) return false;
   const open = rooms.filter((room) => takes(room, pod));
-  const rivals = pods.filter((other) => open.some((room) => takes(room, other)));
+  // `free` is the least that a room has had lately, so a rival may have found more.
+  const rivals = pods.filter((other) => open.some(({ node }) => takes({ node, free: node.allocatable }, other)));
   const needs = Object.entries(needsOf(pod)).filter(([, amount]) => amount > 0);
   const largest = needs.map(([name]) => rivals.reduce((most, other) => Math.max(most, needsOf(other)[name] ?? 0), 1));
   const spoilers = open.map(({ free }) =>
