@@ -221,9 +221,7 @@ test("a preview shows the purchase, and each node says what is going on", async 
   await world.runFor(minutes(1.5));
   const resume = world.faults.fail((call, body) => body.includes(String.raw`\"buying\"`));
   const before = await world.command(preview);
-  expect(before.nodes[0]?.detail).toMatch(
-    /^1 of cheap can do the work of 1 node\(s\) for 50% less; that can start in /,
-  );
+  expect(before.nodes[0]?.detail).toMatch(/^1 of cheap can do the work of 1 node for 50% less; that can start in /);
   await world.runFor(minutes(2));
   const due = await world.command(preview);
   expect(due.nodes).toMatchObject([{ node: "dear-0", reason: "replaceable" }]);
