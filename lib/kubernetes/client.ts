@@ -4,8 +4,8 @@ import { NetworkError, type Reply, send, TooLargeError } from "../platform/send.
 
 const PAGE_SIZE = 500;
 const TRIES = 4;
-/** A list from the API server's cache comes in one piece, which has to fit in a Worker. */
-const LARGEST_CACHED_LIST = 16 * 2 ** 20;
+/** A list from the API server's cache comes in one piece, so it may be no larger than a page of pods. */
+const LARGEST_CACHED_LIST = 3 * 2 ** 20;
 
 /** How to reach one API server. */
 export interface Connection {
