@@ -190,7 +190,7 @@ const poolMemory = z.object({
   template: templateSchema.optional(),
   /** The newest node that it was learned from. */
   newestUid: z.string().optional(),
-  /** The keys of the template's taints that only that node has shown. */
+  /** The keys of the template's taints that someone may have put there by hand. */
   doubtedTaints: z.array(z.string()).optional(),
   /** Labels that a new node turned out not to have, by key. */
   lackedLabels: z.record(z.string(), z.string()).optional(),

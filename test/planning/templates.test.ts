@@ -77,3 +77,13 @@ test("a taint on a pool's only new node, there when we first see it, stops growt
   await world.runUntil(() => world.running() === 2, minutes(20));
   expect(pool.target).toBe(2);
 });
+
+test("a taint that is on all of a pool's old nodes when we first see them does not outlive them", async () => {
+  const world = new World();
+  const pool = world.addPool("work", { size: 2 });
+  for (const name of nodeNames(world)) world.cluster.kubelets.taint(name, taint);
+  await world.runUntil(() => world.nodes().length === 0);
+  world.addWorkload("web");
+  await world.runUntil(() => world.running(), minutes(2));
+  expect(pool.target).toBe(1);
+});

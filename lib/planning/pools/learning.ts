@@ -51,7 +51,7 @@ export function learnTemplate(samples: readonly Node[], memory: PoolMemory, expe
   };
 }
 
-/** What the memory says of the next node. A taint that only one node ever showed counts while that node is new. */
+/** What the memory says of the next node. A doubted taint counts only while several nodes, or a new one, show it. */
 export function rememberedTemplate(
   memory: PoolMemory,
   samples: readonly Node[],
@@ -59,8 +59,8 @@ export function rememberedTemplate(
 ): NodeTemplate | undefined {
   const { template, doubtedTaints } = memory;
   if (!template) return undefined;
-  const isNew = samples.some((node) => nowMs - node.createdAtMs < startupTimeoutMs);
-  const taints = template.taints.filter(({ key }) => isNew || !doubtedTaints?.includes(key));
+  const isShown = samples.length > 1 || samples.some((node) => nowMs - node.createdAtMs < startupTimeoutMs);
+  const taints = template.taints.filter(({ key }) => isShown || !doubtedTaints?.includes(key));
   return { ...template, taints, labels: expectedLabels(memory, declared?.labels ?? {}, samples) };
 }
 

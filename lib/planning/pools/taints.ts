@@ -24,7 +24,10 @@ export function learnTaints(
       samples.every((node) => isOn(node.taints, taint)) &&
       (mayTeach || isExpected(taint)),
   );
+  // Only a second node that had it from its start shows that the pool gives it.
   const isDoubted = (taint: Taint): boolean =>
-    samples.length === 1 && (!isExpected(taint) || (!isNewcomer && memory.doubtedTaints?.includes(taint.key) === true));
+    isExpected(taint)
+      ? !(isNewcomer && isYoung) && memory.doubtedTaints?.includes(taint.key) === true
+      : samples.length === 1 || !isYoung;
   return { taints, doubtedTaints: taints.filter(isDoubted).map(({ key }) => key) };
 }
